@@ -1,0 +1,27 @@
+//! The labels and annotations that Lockage reads and writes.
+
+/// The field manager of every write.
+pub const MANAGER: &str = "lockage";
+
+/// Label on a member: the app's name.
+pub const APP: &str = "lockage.dev/app";
+/// Label on a member: the app's home namespace.
+pub const APP_NAMESPACE: &str = "lockage.dev/app-namespace";
+/// Annotation on a member: the revision, and the commit if any, that last changed it.
+pub const REVISION: &str = "lockage.dev/revision";
+
+/// The name of the phase that an object belongs to.
+pub const PHASE: &str = "lockage.dev/phase";
+/// `disabled`: let the object go instead of deleting it.
+pub const PRUNE: &str = "lockage.dev/prune";
+/// `when-immutable`: delete and create the object when it cannot be changed in place.
+pub const REPLACE: &str = "lockage.dev/replace";
+/// `disabled`: report the object's health, but never wait for it.
+pub const WAIT: &str = "lockage.dev/wait";
+/// `NAMESPACE/APP`: take the object over from that app.
+pub const MOVED_FROM: &str = "lockage.dev/moved-from";
+/// `Prevent`, `IfNoController` or `None`, for this object alone.
+pub const COLLISION_PROTECTION: &str = "lockage.dev/collision-protection";
+
+/// Where `kubectl apply` keeps a copy of the whole manifest, a Secret's values included.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

@@ -1,0 +1,162 @@
+//! The App: what to deliver, and how.
+
+mod source;
+mod validate;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::source::*;
+pub use self::validate::{check_name, check_namespace};
+use crate::selector::Selector;
+
+pub const API_VERSION: &str = "lockage.dev/v1alpha1";
+
+/// The phase of objects that nothing assigns to another.
+pub const DEFAULT_PHASE: &str = "default";
+
+/// What to deliver, and how.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct AppSpec {
+    /// Where the app's objects come from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Source>,
+    /// Moves every namespaced object here, with the subjects and service references that point at them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_namespace: Option<String>,
+    /// What to do about an object that exists and is not the app's. `Prevent` unless set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collision_protection: Option<CollisionProtection>,
+    /// Groups of objects, rolled out one after another. Each must be healthy before the next is written.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub phases: Vec<Phase>,
+    /// How long a revision may take from its start before it fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress_deadline_minutes: Option<u32>,
+    /// Fields that are written on create and left alone afterwards.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore_fields: Vec<IgnoreFields>,
+    /// The `lockage.dev/` annotations, by selector, for objects whose YAML cannot be edited.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub object_settings: Vec<ObjectSettings>,
+    /// How objects that left the source are deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prune: Option<PruneSpec>,
+    /// Returns to the last good revision when a new one fails.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rollback_on_failure: bool,
+}
+
+/// What to do about an object that exists and is not the app's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum CollisionProtection {
+    /// Refuse it.
+    #[default]
+    Prevent,
+    /// Take it, unless a controller or another app owns it.
+    IfNoController,
+    /// Take it.
+    None,
+}
+
+/// A group of objects that is rolled out, and must be healthy, before the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Phase {
+    /// Unique in the app. List a phase called `default` to place the objects that are in no other.
+    pub name: String,
+    /// Takes the objects that any of these selects. The first phase to select an object gets it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub select: Vec<Selector>,
+    /// Objects written in place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<PhaseObject>,
+    /// Overrides the app's setting for this phase's objects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collision_protection: Option<CollisionProtection>,
+}
+
+/// An object written in its phase.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PhaseObject {
+    /// The whole object.
+    pub object: Value,
+    /// Overrides the phase's setting for this object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collision_protection: Option<CollisionProtection>,
+}
+
+/// Fields that something else manages once the object exists.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct IgnoreFields {
+    /// The objects that this is about.
+    pub selector: Selector,
+    /// Field paths, such as `spec.replicas`.
+    pub paths: Vec<String>,
+}
+
+/// Stands in for annotations on the selected objects. An object's own annotation wins, then the first entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ObjectSettings {
+    /// The objects that this is about.
+    pub selector: Selector,
+    /// As `lockage.dev/phase`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub phase: Option<String>,
+    /// As `lockage.dev/prune`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prune: Option<Switch>,
+    /// As `lockage.dev/replace`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replace: Option<Replace>,
+    /// As `lockage.dev/wait`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Switch>,
+    /// As `lockage.dev/moved-from`: `NAMESPACE/APP`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<String>,
+    /// As `lockage.dev/collision-protection`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collision_protection: Option<CollisionProtection>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Switch {
+    Enabled,
+    Disabled,
+}
+
+/// When an object may be deleted and created again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Replace {
+    #[default]
+    Never,
+    WhenImmutable,
+}
+
+/// How objects that left the source are deleted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct PruneSpec {
+    /// When false, objects that left the source are let go instead of deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
+    /// The most that one run may delete: a count, or a share of the app such as `50%`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<CountOrText>,
+}
+
+/// A whole number, or text such as `50%`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum CountOrText {
+    Count(u64),
+    Text(String),
+}

@@ -1,0 +1,62 @@
+//! The rules of an App that its types cannot state.
+
+use std::collections::BTreeSet;
+
+use super::AppSpec;
+use crate::FieldProblem;
+
+impl AppSpec {
+    /// Everything that is wrong with the spec.
+    pub fn validate(&self) -> Vec<FieldProblem> {
+        let mut problems = Vec::new();
+        for (index, source) in self.sources.iter().enumerate() {
+            source.validate(&format!("/sources/{index}"), &mut problems);
+        }
+        if let Some(Err(rule)) = self.target_namespace.as_deref().map(check_namespace) {
+            problems.push(FieldProblem::new("/targetNamespace", "this is not a namespace's name", rule));
+        }
+        if self.progress_deadline_minutes == Some(0) {
+            problems.push(FieldProblem::new("/progressDeadlineMinutes", "the deadline is zero", "give 1 or more"));
+        }
+        self.validate_phases(&mut problems);
+        for (index, ignore) in self.ignore_fields.iter().enumerate() {
+            ignore.selector.validate(&format!("/ignoreFields/{index}/selector"), &mut problems);
+        }
+        for (index, settings) in self.object_settings.iter().enumerate() {
+            settings.selector.validate(&format!("/objectSettings/{index}/selector"), &mut problems);
+        }
+        problems
+    }
+
+    fn validate_phases(&self, problems: &mut Vec<FieldProblem>) {
+        let mut seen = BTreeSet::new();
+        for (index, phase) in self.phases.iter().enumerate() {
+            let name = format!("/phases/{index}/name");
+            if phase.name.is_empty() {
+                problems.push(FieldProblem::new(name, "the phase's name is empty", "give it a name"));
+            } else if !seen.insert(&phase.name) {
+                problems.push(FieldProblem::new(name, format!("two phases are called {}", phase.name), "rename one"));
+            }
+            for (at, selector) in phase.select.iter().enumerate() {
+                selector.validate(&format!("/phases/{index}/select/{at}"), problems);
+            }
+        }
+    }
+}
+
+/// Checks an app's name, which must serve as a label's value and as part of an object's name.
+pub fn check_name(name: &str) -> Result<(), &'static str> {
+    match name.len() <= 63 && name.split('.').all(|part| check_namespace(part).is_ok()) {
+        true => Ok(()),
+        false => Err("use 1 to 63 lower-case letters, digits, '-' and '.', starting and ending with a letter or digit"),
+    }
+}
+
+/// Checks a namespace's name.
+pub fn check_namespace(name: &str) -> Result<(), &'static str> {
+    let allowed = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    match allowed && (1..=63).contains(&name.len()) && !name.starts_with('-') && !name.ends_with('-') {
+        true => Ok(()),
+        false => Err("use 1 to 63 lower-case letters, digits and '-', starting and ending with a letter or digit"),
+    }
+}
