@@ -1,0 +1,92 @@
+//! The programs that can be fetched, their versions, and where their makers publish them.
+
+pub(super) struct Package {
+    pub programs: &'static [&'static str],
+    /// The package's name on conda-forge.
+    pub conda: &'static str,
+    /// The versions accepted from conda-forge, which does not carry every release for every platform.
+    pub series: &'static str,
+    /// The version downloaded from the makers.
+    version: &'static str,
+}
+
+const PACKAGES: &[Package] = &[
+    Package { programs: &["etcd"], conda: "etcd", series: "3", version: "v3.6.5" },
+    Package {
+        programs: &["kube-apiserver", "kube-controller-manager"],
+        conda: "kubernetes-server",
+        series: "1.34",
+        version: "v1.34.3",
+    },
+    Package { programs: &["kubectl"], conda: "kubernetes-client", series: "1.34", version: "v1.34.3" },
+    Package { programs: &["helm"], conda: "kubernetes-helm", series: "4", version: "v4.2.0" },
+    Package { programs: &["kustomize"], conda: "kustomize", series: "5", version: "v5.8.1" },
+    Package { programs: &["sops"], conda: "go-sops", series: "3", version: "v3.13.1" },
+];
+
+pub(super) fn find(program: &str) -> Option<&'static Package> {
+    PACKAGES.iter().find(|package| package.programs.contains(&program))
+}
+
+pub(super) struct Release {
+    /// The address of the folder that holds `file` and `checksums`.
+    pub base: String,
+    pub file: String,
+    pub checksums: String,
+    /// The program's path inside `file`, if that is an archive.
+    pub member: Option<String>,
+}
+
+impl Package {
+    pub fn release(&self, program: &str) -> Release {
+        let version = self.version;
+        let os = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
+        let arch = match std::env::consts::ARCH {
+            "x86_64" => "amd64",
+            "aarch64" => "arm64",
+            other => other,
+        };
+        let github = |project: &str, tag: &str| format!("https://github.com/{project}/releases/download/{tag}");
+        match program {
+            "etcd" => Release {
+                base: github("etcd-io/etcd", version),
+                file: format!("etcd-{version}-{os}-{arch}.tar.gz"),
+                checksums: "SHA256SUMS".into(),
+                member: Some(format!("etcd-{version}-{os}-{arch}/etcd")),
+            },
+            "helm" => Release {
+                base: "https://get.helm.sh".into(),
+                file: format!("helm-{version}-{os}-{arch}.tar.gz"),
+                checksums: format!("helm-{version}-{os}-{arch}.tar.gz.sha256sum"),
+                member: Some(format!("{os}-{arch}/helm")),
+            },
+            "kustomize" => Release {
+                base: github("kubernetes-sigs/kustomize", &format!("kustomize%2F{version}")),
+                file: format!("kustomize_{version}_{os}_{arch}.tar.gz"),
+                checksums: "checksums.txt".into(),
+                member: Some("kustomize".into()),
+            },
+            "sops" => Release {
+                base: github("getsops/sops", version),
+                file: format!("sops-{version}.{os}.{arch}"),
+                checksums: format!("sops-{version}.checksums.txt"),
+                member: None,
+            },
+            _ => Release {
+                base: format!("https://dl.k8s.io/release/{version}/bin/{os}/{arch}"),
+                file: program.into(),
+                checksums: format!("{program}.sha256"),
+                member: None,
+            },
+        }
+    }
+}
+
+impl Release {
+    pub fn through(mut self, mirror: Option<&str>) -> Self {
+        if let Some(mirror) = mirror {
+            self.base = self.base.replacen("https:/", mirror.trim_end_matches('/'), 1);
+        }
+        self
+    }
+}

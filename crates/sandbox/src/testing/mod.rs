@@ -1,0 +1,148 @@
+//! Sandboxes and tools for tests and benchmarks. Everything here panics on failure, with the reason.
+
+mod audit;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use crate::control_plane::{self, Binaries, ControlPlane};
+use crate::error::{At, Error};
+use crate::folder::{Folder, write_private};
+use crate::process::Janitor;
+use crate::programs::Sources;
+use audit::AuditLog;
+pub use audit::Request;
+
+/// The user of [`Sandbox::kubeconfig`] and [`Sandbox::kubectl`].
+pub const ADMIN: &str = control_plane::ADMIN;
+
+/// What to run besides etcd and the API server. The default is everything.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The controller manager and the node. Without them nothing rolls out, and no Namespace finishes deleting.
+    pub controllers: bool,
+    /// The audit log, which [`Sandbox::requests`] needs.
+    pub audit: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { controllers: true, audit: true }
+    }
+}
+
+/// A sandbox in a temporary folder. Its processes and the folder go on drop, or when this process ends in any way.
+pub struct Sandbox {
+    plane: Mutex<ControlPlane>,
+    // Dropped after the control plane, for whose end it waits.
+    janitor: Janitor,
+    folder: Folder,
+    kubeconfig: PathBuf,
+    audit: Option<Mutex<AuditLog>>,
+    users: AtomicUsize,
+}
+
+impl Sandbox {
+    /// The one sandbox that all the tests of this process share.
+    pub fn shared() -> &'static Sandbox {
+        // A failure is kept too, so that each test does not wait to repeat it.
+        static SHARED: OnceLock<Result<Sandbox, Error>> = OnceLock::new();
+        must(SHARED.get_or_init(|| Self::try_start(Options::default())).as_ref())
+    }
+
+    /// A sandbox of the caller's own.
+    pub fn start(options: Options) -> Sandbox {
+        must(Self::try_start(options))
+    }
+
+    fn try_start(options: Options) -> Result<Self, Error> {
+        let binaries = Binaries::provision(&|_| {})?;
+        let dir =
+            tempfile::Builder::new().prefix("lockage-sandbox-").permissions(PermissionsExt::from_mode(0o700)).tempdir();
+        let dir = dir.at("create a folder in", &std::env::temp_dir())?;
+        let janitor = Janitor::spawn(dir.path())?;
+        let folder = Folder::claim(&dir.keep())?;
+        let plane = Mutex::new(ControlPlane::start(&folder, &binaries, options, Some(&janitor))?);
+        let audit = options.audit.then(|| AuditLog::open(&folder.audit_log()).map(Mutex::new)).transpose()?;
+        Ok(Self { plane, janitor, kubeconfig: folder.kubeconfig(), folder, audit, users: AtomicUsize::new(0) })
+    }
+
+    /// The temporary folder, which holds the programs' logs.
+    pub fn dir(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The API server's URL.
+    pub fn server(&self) -> String {
+        locked(&self.plane).server.clone()
+    }
+
+    /// An administrator's kubeconfig.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.kubeconfig
+    }
+
+    /// A kubeconfig with a new client certificate, in at most 64 groups. `system:masters` may do everything.
+    pub fn user(&self, name: &str, groups: &[&str]) -> PathBuf {
+        let path = self.folder.file(&format!("user-{}.kubeconfig", self.users.fetch_add(1, Ordering::Relaxed)));
+        let plane = locked(&self.plane);
+        must(write_private(&path, &must(plane.authority.kubeconfig(&plane.server, name, groups))));
+        path
+    }
+
+    /// Every request that the API server has received from `user` so far, in order of arrival.
+    pub fn requests(&self, user: &str) -> Vec<Request> {
+        let audit = self.audit.as_ref().expect("this sandbox was started without an audit log");
+        must(locked(audit).requests(user))
+    }
+
+    /// Kills the API server, and returns when a new one is ready on the same port with the same data.
+    pub fn restart_api_server(&self) {
+        must(locked(&self.plane).start_api_server(Some(&self.janitor)));
+    }
+
+    /// kubectl as the administrator, untouched by the developer's own configuration.
+    pub fn kubectl(&self) -> Command {
+        let mut command = Command::new(tool("kubectl"));
+        command.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.folder.file("kubectl-cache"));
+        command.env("KUBERC", "off");
+        command
+    }
+}
+
+/// The path of `kubectl`, `helm`, `kustomize` or `sops`, fetched on first use. `PATH` is not searched.
+pub fn tool(name: &str) -> PathBuf {
+    must(Sources::from_environment().and_then(|sources| sources.provide(name, &|_| {})))
+}
+
+/// A path under `../shared/data`, beside the repository, or `None` after printing that the test is skipped.
+///
+/// Panics instead when `CI` is set and `../shared` exists without it.
+pub fn shared_data(relative: impl AsRef<Path>) -> Option<PathBuf> {
+    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
+    let path = shared.join("data").join(&relative);
+    if let Ok(found) = path.canonicalize() {
+        return Some(found);
+    }
+    let missing = format!("../shared/data/{} is absent", relative.as_ref().display());
+    assert!(std::env::var_os("CI").is_none() || !shared.exists(), "{missing}");
+    // The test harness would swallow `eprintln!` from a test that passes.
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {missing}\n").as_bytes());
+    None
+}
+
+#[track_caller]
+fn must<T>(result: Result<T, impl std::fmt::Display>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("sandbox: {error}"),
+    }
+}
+
+/// One test's panic must not fail the others that share the sandbox.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,9 @@
+//! The sandbox, tested with its real programs.
+
+mod cluster;
+mod fates;
+mod identities;
+mod lifecycle;
+mod programs;
+mod storage;
+mod workloads;
