@@ -15,10 +15,17 @@ pub(crate) struct Ports {
     pub api: u16,
 }
 
+/// Trades memory for a quicker start: Go collects garbage less often, until the heap nears the limit.
+fn go(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.envs([("GOGC", "400"), ("GOMEMLIMIT", "4GiB")]);
+    command
+}
+
 pub(crate) fn etcd(program: &Path, ports: Ports) -> Command {
     let client = format!("https://127.0.0.1:{}", ports.etcd);
     let peer = format!("https://127.0.0.1:{}", ports.etcd_peer);
-    let mut command = Command::new(program);
+    let mut command = go(program);
     command
         .args(["--name=sandbox", "--data-dir=etcd", "--logger=zap", "--log-level=warn"])
         .args([format!("--listen-client-urls={client}"), format!("--advertise-client-urls={client}")])
@@ -38,7 +45,7 @@ pub(crate) fn etcd(program: &Path, ports: Ports) -> Command {
 }
 
 pub(crate) fn api_server(program: &Path, ports: Ports, audit: bool) -> Command {
-    let mut command = Command::new(program);
+    let mut command = go(program);
     command
         .args([format!("--secure-port={}", ports.api), format!("--etcd-servers=https://127.0.0.1:{}", ports.etcd)])
         .args(["--etcd-cafile=etcd-ca.crt", "--etcd-certfile=etcd.crt", "--etcd-keyfile=etcd.key"])
@@ -68,11 +75,13 @@ pub(crate) fn api_server(program: &Path, ports: Ports, audit: bool) -> Command {
 }
 
 pub(crate) fn controller_manager(program: &Path) -> Command {
-    let mut command = Command::new(program);
+    let mut command = go(program);
     command
         .args(["--kubeconfig=system.kubeconfig", "--secure-port=0", "--leader-elect=false"])
         .args(["--root-ca-file=server-ca.crt", "--service-account-private-key-file=service-account.key"])
         .args(["--kube-api-qps=1000", "--kube-api-burst=2000", "--pvclaimbinder-sync-period=5s"])
+        // An old etcd cannot stream lists, and each informer would first try.
+        .env("KUBE_FEATURE_WatchListClient", "false")
         .arg("--flex-volume-plugin-dir=volume-plugins")
         // The first would evict every Pod after a laptop's sleep; the second would wait for disks that do not exist.
         .arg("--controllers=*,-node-lifecycle-controller,-persistentvolume-attach-detach-controller");

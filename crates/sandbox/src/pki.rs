@@ -26,7 +26,7 @@ struct Credential {
 ///
 /// etcd and the front proxy have authorities of their own, so that a user's certificate opens neither.
 pub(crate) fn generate(folder: &Folder) -> Result<Authority, Error> {
-    let service_accounts = KeyPair::generate()?;
+    let service_accounts = new_key()?;
     write_private(&folder.file("service-account.key"), &service_accounts.serialize_pem())?;
     write_private(&folder.file("service-account.pub"), &service_accounts.public_key_pem())?;
     let with_leaf = |name: &str| {
@@ -47,7 +47,7 @@ impl Authority {
         let mut params = named(name, &[])?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let pem = params.self_signed(&key)?.pem();
         Ok(Self { params, key, pem })
     }
@@ -65,7 +65,7 @@ impl Authority {
         for (arc, group) in STAND_INS.zip(groups) {
             params.distinguished_name.push(DnType::CustomDnType(vec![2, 5, 4, arc.into()]), *group);
         }
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let draft = params.signed_by(&key, &Issuer::from_params(&self.params, GroupSigner(&self.key)))?;
         let encoded = STANDARD.encode(as_organisations(draft.der()));
         let lines: Vec<_> = encoded.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
@@ -90,6 +90,11 @@ impl Authority {
         });
         Ok(format!("{config:#}\n"))
     }
+}
+
+/// The API server opens over a hundred connections to etcd as it starts, and an old etcd is slow at other curves.
+fn new_key() -> Result<KeyPair, Error> {
+    Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 
 fn named(name: &str, hosts: &[&str]) -> Result<CertificateParams, Error> {
