@@ -15,17 +15,10 @@ pub(crate) struct Ports {
     pub api: u16,
 }
 
-/// Trades memory for a quicker start: Go collects garbage less often, until the heap nears the limit.
-fn go(program: &Path) -> Command {
-    let mut command = Command::new(program);
-    command.envs([("GOGC", "400"), ("GOMEMLIMIT", "4GiB")]);
-    command
-}
-
 pub(crate) fn etcd(program: &Path, ports: Ports) -> Command {
     let client = format!("https://127.0.0.1:{}", ports.etcd);
     let peer = format!("https://127.0.0.1:{}", ports.etcd_peer);
-    let mut command = go(program);
+    let mut command = Command::new(program);
     command
         .args(["--name=sandbox", "--data-dir=etcd", "--logger=zap", "--log-level=warn"])
         .args([format!("--listen-client-urls={client}"), format!("--advertise-client-urls={client}")])
@@ -45,7 +38,7 @@ pub(crate) fn etcd(program: &Path, ports: Ports) -> Command {
 }
 
 pub(crate) fn api_server(program: &Path, ports: Ports, audit: bool) -> Command {
-    let mut command = go(program);
+    let mut command = Command::new(program);
     command
         .args([format!("--secure-port={}", ports.api), format!("--etcd-servers=https://127.0.0.1:{}", ports.etcd)])
         .args(["--etcd-cafile=etcd-ca.crt", "--etcd-certfile=etcd.crt", "--etcd-keyfile=etcd.key"])
@@ -75,7 +68,7 @@ pub(crate) fn api_server(program: &Path, ports: Ports, audit: bool) -> Command {
 }
 
 pub(crate) fn controller_manager(program: &Path) -> Command {
-    let mut command = go(program);
+    let mut command = Command::new(program);
     command
         .args(["--kubeconfig=system.kubeconfig", "--secure-port=0", "--leader-elect=false"])
         .args(["--root-ca-file=server-ca.crt", "--service-account-private-key-file=service-account.key"])
