@@ -1,1 +1,54 @@
-//! Placeholder.
+//! Turns files and other origins into Kubernetes objects.
+//!
+//! Everything here blocks. A call gives either the whole of its input or every problem found, never a part.
+
+mod app;
+mod check;
+mod files;
+mod limits;
+mod load;
+mod parallel;
+mod render;
+mod request;
+mod template;
+mod text;
+mod values;
+mod yaml;
+
+use std::path::PathBuf;
+
+use lockage_core::{Manifest, Problem};
+use serde_json::Value;
+
+pub use crate::app::{AppFile, read_app};
+use crate::check::Purpose;
+use crate::files::Reader;
+pub use crate::render::render;
+pub use crate::request::{ClusterFacts, ReadObject, Rendered, Request, needs_cluster};
+use crate::values::Values;
+pub use crate::yaml::{parse_value, to_yaml};
+
+/// Reads objects to judge rather than to apply: exactly as written, and with or without a name.
+pub fn read_objects(files: &[String]) -> Result<Vec<Manifest>, Vec<Problem>> {
+    let values = Values::default();
+    let reader = Reader::new(Purpose::Inspect, &values);
+    files.iter().map(|file| reader.argument(file)).collect::<load::Loaded>().finish()
+}
+
+/// Reads the objects in one stream of bytes, which `label` names in positions.
+pub fn parse_manifests(bytes: Vec<u8>, label: &str) -> Result<Vec<Manifest>, Vec<Problem>> {
+    let text = text::decode(bytes, label).map_err(|problem| vec![problem])?;
+    load::load(&text, label, Purpose::Apply, &Default::default()).finish()
+}
+
+/// Reads one document of any shape from a file or `-`. A file named `*.j2` is a template.
+pub fn read_value(path: &str, set: &[String], values: &[PathBuf]) -> Result<Value, Vec<Problem>> {
+    let values = Values::from_flags(set, values)?;
+    let (bytes, label) = files::read_argument(path).map_err(|problem| vec![problem])?;
+    let mut text = text::decode(bytes, label).map_err(|problem| vec![problem])?;
+    if template::is_template(path) {
+        let folder = std::path::Path::new(path).parent();
+        text = template::render(&text, label, folder, &values).map_err(|problem| vec![problem])?;
+    }
+    parse_value(&text, label)
+}

@@ -1,0 +1,33 @@
+//! The bounds on input. `docs/sources.md` lists them too.
+
+use std::io::{self, Read};
+
+pub const MIB: usize = 1 << 20;
+
+/// One file, stream, download or renderer's output.
+pub const STREAM_BYTES: usize = 256 * MIB;
+
+/// Levels of maps and lists. serde_json stops at 128, and an object must still fit inside a list or a record.
+pub const DEPTH: usize = 120;
+
+/// Aliases may add this many bytes in memory for each byte of their document.
+pub const ALIAS_RATIO: usize = 16;
+/// What aliases may add beyond their ratio, over all the documents of one source.
+pub const ALIAS_BYTES: usize = 128 * MIB;
+
+/// Instructions that one template may run.
+pub const TEMPLATE_STEPS: u64 = 20_000_000;
+
+pub fn too_large(limit: usize) -> io::Error {
+    io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than the limit of {} MiB", limit / MIB))
+}
+
+/// Reads to the end, unless that is further than [`STREAM_BYTES`]. `expected` is the size, where that is known.
+pub fn read_all(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    if expected > STREAM_BYTES as u64 {
+        return Err(too_large(STREAM_BYTES));
+    }
+    let mut bytes = Vec::with_capacity(expected as usize);
+    reader.take(STREAM_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > STREAM_BYTES { Err(too_large(STREAM_BYTES)) } else { Ok(bytes) }
+}

@@ -1,0 +1,73 @@
+//! What a render is asked for, and what it gives.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use lockage_core::Manifest;
+
+use crate::AppFile;
+
+/// Reads the data of a `ConfigMap` or `Secret` (the first argument) by name, in the app's home namespace.
+pub type ReadObject = Arc<dyn Fn(&str, &str) -> Result<BTreeMap<String, Vec<u8>>, String> + Send + Sync>;
+
+/// The sources and values given by flags, and what a renderer may know of the app and its cluster.
+#[derive(Clone, Default)]
+pub struct Request {
+    /// `-f`: files, folders, URLs or `-`.
+    pub files: Vec<String>,
+    /// `-k`: kustomizations.
+    pub kustomize: Vec<String>,
+    /// `--chart`: Helm charts.
+    pub charts: Vec<String>,
+    /// `--set`: `KEY=VALUE`.
+    pub set: Vec<String>,
+    /// `--values`: files of values.
+    pub values: Vec<PathBuf>,
+    /// A chart's release name.
+    pub app_name: String,
+    /// A chart's release namespace.
+    pub namespace: String,
+    pub cluster: Option<ClusterFacts>,
+    pub read_object: Option<ReadObject>,
+}
+
+impl Request {
+    /// Whether flags name any source. If so, they replace the App's.
+    pub fn has_sources(&self) -> bool {
+        !(self.files.is_empty() && self.kustomize.is_empty() && self.charts.is_empty())
+    }
+}
+
+/// What a chart may ask about the cluster.
+#[derive(Clone, Debug, Default)]
+pub struct ClusterFacts {
+    /// The server's version, such as `v1.34.1`.
+    pub version: String,
+    /// Each served `group/version`, and each `group/version/Kind`.
+    pub api_versions: Vec<String>,
+    /// Whether the app is installed already.
+    pub upgrade: bool,
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+}
+
+/// The whole of an app's source.
+#[derive(Clone, Debug, Default)]
+pub struct Rendered {
+    pub manifests: Vec<Manifest>,
+    pub warnings: Vec<String>,
+    /// What charts have to say once they are installed.
+    pub notes: Vec<String>,
+    /// The commit of the first source that has one.
+    pub commit: Option<String>,
+    /// Who wrote that commit.
+    pub author: Option<String>,
+    /// Fields that a chart renders differently each time: an index into `manifests`, and JSON pointers.
+    pub unstable: Vec<(usize, Vec<String>)>,
+}
+
+/// Whether [`render`](crate::render()) has a use for [`Request::cluster`] or [`Request::read_object`].
+pub fn needs_cluster(request: &Request, _app: Option<&AppFile>) -> bool {
+    !request.charts.is_empty()
+}
