@@ -58,6 +58,22 @@ impl ObjectRef {
     pub fn gk(&self) -> (&str, &str) {
         (&self.group, &self.kind)
     }
+
+    /// Whether it can stand in a URL as one object. An empty name would address the whole collection.
+    pub fn is_addressable(&self) -> bool {
+        let segment = |text: &str| !matches!(text, "." | "..") && !text.contains(['/', '%']);
+        !self.name.is_empty()
+            && !self.kind.is_empty()
+            && [&self.group, &self.namespace, &self.name].iter().all(|s| segment(s))
+    }
+
+    /// `[NAMESPACE/]KIND/NAME`, as flags name an object.
+    pub fn as_argument(&self) -> String {
+        match self.namespace.as_str() {
+            "" => format!("{}/{}", self.kind, self.name),
+            namespace => format!("{namespace}/{}/{}", self.kind, self.name),
+        }
+    }
 }
 
 impl fmt::Display for ObjectRef {
@@ -66,6 +82,28 @@ impl fmt::Display for ObjectRef {
             "" => write!(f, "{} {}", self.kind, self.name),
             namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
         }
+    }
+}
+
+/// An app: its home namespace and its name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AppId {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl AppId {
+    /// Reads `NAMESPACE/APP`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (namespace, name) = text.split_once('/')?;
+        crate::spec::check_namespace(namespace).and(crate::spec::check_name(name)).ok()?;
+        Some(Self { namespace: namespace.to_owned(), name: name.to_owned() })
+    }
+}
+
+impl fmt::Display for AppId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
     }
 }
 

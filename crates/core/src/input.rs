@@ -38,11 +38,14 @@ pub struct Manifest {
     pub place: Place,
     /// Values, outside any Secret's data, that must be masked as a Secret's are: what was decrypted to make the object.
     pub confidential: Vec<String>,
+    /// JSON pointers to values that differ on every render, such as a chart's random password. They are written on
+    /// create, and keep their live values afterwards.
+    pub unstable: Vec<String>,
 }
 
 impl Manifest {
     pub fn new(object: Object, place: Place) -> Self {
-        Self { object, place, confidential: Vec::new() }
+        Self { object, place, confidential: Vec::new(), unstable: Vec::new() }
     }
 }
 

@@ -2,6 +2,8 @@
 
 /// The field manager of every write.
 pub const MANAGER: &str = "lockage";
+/// What [`MANAGER`] is renamed to on an object that is let go.
+pub const RELEASED_MANAGER: &str = "lockage-released";
 
 /// Label on a member: the app's name.
 pub const APP: &str = "lockage.dev/app";
@@ -9,6 +11,10 @@ pub const APP: &str = "lockage.dev/app";
 pub const APP_NAMESPACE: &str = "lockage.dev/app-namespace";
 /// Annotation on a member: the revision, and the commit if any, that last changed it.
 pub const REVISION: &str = "lockage.dev/revision";
+/// Label on a part of an app's record: `head`, `key` or `chunk`.
+pub const RECORD: &str = "lockage.dev/record";
+/// Label on a part of an app's record: the app's name.
+pub const RECORD_OF: &str = "lockage.dev/record-of";
 
 /// The name of the phase that an object belongs to.
 pub const PHASE: &str = "lockage.dev/phase";

@@ -1,12 +1,33 @@
 //! Lockage's decisions, as pure functions of objects and a time. No runtime, client, files or clock.
 
+#[cfg(test)]
+mod arbitrary;
+pub mod assess;
+pub mod diff;
+pub mod digest;
+pub mod fields;
+pub mod health;
 pub mod id;
 pub mod input;
 pub mod keys;
+pub mod mask;
 pub mod object;
+pub mod observed;
+pub mod order;
+pub mod ownership;
+pub mod path;
+pub mod pointer;
+pub mod prune;
+pub mod record;
+pub mod refusal;
+pub mod release;
+pub mod report;
+pub mod scope;
 pub mod selector;
 pub mod spec;
+pub mod words;
+pub mod write;
 
-pub use id::{GroupKind, ObjectRef};
+pub use id::{AppId, GroupKind, ObjectRef};
 pub use input::{FieldProblem, Manifest, Place, Problem};
 pub use object::Object;

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use super::AppSpec;
 use crate::FieldProblem;
+use crate::path::FieldPath;
+use crate::prune::Limit;
 
 impl AppSpec {
     /// Everything that is wrong with the spec.
@@ -21,6 +23,15 @@ impl AppSpec {
         self.validate_phases(&mut problems);
         for (index, ignore) in self.ignore_fields.iter().enumerate() {
             ignore.selector.validate(&format!("/ignoreFields/{index}/selector"), &mut problems);
+            for (at, fault) in
+                ignore.paths.iter().enumerate().filter_map(|(at, path)| Some((at, FieldPath::parse(path).err()?)))
+            {
+                let remedy = "write a path such as spec.replicas";
+                problems.push(FieldProblem::new(format!("/ignoreFields/{index}/paths/{at}"), fault, remedy));
+            }
+        }
+        if let Some(Err(rule)) = self.prune.as_ref().and_then(|prune| prune.max.as_ref()).map(Limit::try_from) {
+            problems.push(FieldProblem::new("/prune/max", "this is no limit", rule));
         }
         for (index, settings) in self.object_settings.iter().enumerate() {
             settings.selector.validate(&format!("/objectSettings/{index}/selector"), &mut problems);

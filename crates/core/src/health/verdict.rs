@@ -1,0 +1,41 @@
+//! A judgement of one object's health.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Ordered from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Health {
+    Healthy,
+    Suspended,
+    Unknown,
+    Progressing,
+    Missing,
+    Degraded,
+}
+
+/// An object's health, with the reason and what it means for a rollout.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub health: Health,
+    /// One word in CamelCase.
+    pub reason: String,
+    pub message: String,
+    /// The rule that gave the verdict.
+    pub rule: String,
+    /// Whether a rollout waits for it.
+    pub blocks: bool,
+    /// Whether it is Degraded for good, so that waiting is of no use.
+    pub is_final: bool,
+    /// When the verdict will change by the passing of time alone.
+    pub expires: Option<Timestamp>,
+}
+
+impl Verdict {
+    /// A verdict from what the engine itself saw. It blocks unless it is Healthy or Suspended.
+    pub fn plain(health: Health, reason: &str, message: &str) -> Self {
+        let (reason, message, rule) = (reason.to_owned(), message.to_owned(), "lockage".to_owned());
+        Self { health, reason, message, rule, blocks: health > Health::Suspended, is_final: false, expires: None }
+    }
+}

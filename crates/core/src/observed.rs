@@ -1,0 +1,99 @@
+//! What was seen of an object in the cluster, reduced to what decisions need.
+
+use crate::digest::Digest;
+use crate::health::{Health, Verdict};
+use crate::ownership::Marks;
+use crate::record::{Entry, Run, marked_revision};
+use crate::refusal::Refusal;
+use crate::release::asks_to_be_kept;
+use crate::{Object, fields, keys};
+
+#[derive(Clone, Debug)]
+pub enum Observed {
+    Present(Box<Seen>),
+    /// The server said so. An object that could not be read is never absent.
+    Absent,
+    Unreadable(Refusal),
+}
+
+/// A live object, in brief.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub marks: Marks,
+    pub resource_version: String,
+    pub fingerprint: Digest,
+    pub terminating: bool,
+    pub asks_to_be_kept: bool,
+    /// The revision that last changed it.
+    pub revision: Option<u64>,
+    pub verdict: Verdict,
+    /// The object itself, where a decision will need more than this.
+    pub object: Option<Object>,
+}
+
+impl Seen {
+    /// `manager` is the one that the app writes this object as.
+    pub fn of(object: Object, manager: &str, verdict: Verdict) -> Self {
+        Self {
+            marks: Marks::on(&object),
+            resource_version: object.resource_version().to_owned(),
+            fingerprint: fields::fingerprint(&object, manager),
+            terminating: object.is_terminating(),
+            asks_to_be_kept: asks_to_be_kept(&object),
+            revision: object.annotation(keys::REVISION).and_then(marked_revision),
+            verdict,
+            object: Some(object),
+        }
+    }
+
+    /// Whether this is a later state than `resource_version`. Versions that are not numbers have no order.
+    pub fn is_after(&self, resource_version: &str) -> bool {
+        let number = |version: &str| version.parse::<u128>().ok();
+        number(&self.resource_version).zip(number(resource_version)).is_some_and(|(this, that)| this > that)
+    }
+}
+
+impl Observed {
+    pub fn seen(&self) -> Option<&Seen> {
+        match self {
+            Self::Present(seen) => Some(seen),
+            _ => None,
+        }
+    }
+
+    pub fn object(&self) -> Option<&Object> {
+        self.seen()?.object.as_ref()
+    }
+
+    /// The health of the member that `entry` records.
+    pub fn verdict(&self, entry: &Entry) -> Verdict {
+        let plain = |health, reason: &str, message: &str| Verdict::plain(health, reason, message);
+        match (self, &entry.run) {
+            (Self::Present(seen), _) if entry.shared || entry.intent || entry.uid.as_ref() == Some(&seen.marks.uid) => {
+                seen.verdict.clone()
+            }
+            (Self::Present(seen), _) if seen.marks.labels_applied => seen.verdict.clone(),
+            (Self::Present(_), _) => plain(Health::Missing, "Replaced", "someone else's object now has this name"),
+            (Self::Absent, Some(Run::Succeeded)) => {
+                plain(Health::Healthy, "Completed", "it succeeded, and has been removed")
+            }
+            (Self::Absent, Some(Run::Failed { message })) => Verdict {
+                is_final: true,
+                ..plain(Health::Degraded, "Failed", &format!("it failed, and has been removed: {message}"))
+            },
+            (Self::Absent, Some(Run::Unwatched)) => Verdict {
+                blocks: false,
+                ..plain(
+                    Health::Unknown,
+                    "OutcomeNotSeen",
+                    "it ended and its TTL removed it while nothing waited for it",
+                )
+            },
+            (Self::Absent, None) => plain(Health::Missing, "NotFound", "it is not in the cluster"),
+            (Self::Unreadable(refusal), _) if refusal.code == 403 => {
+                Verdict { blocks: false, ..plain(Health::Unknown, "Forbidden", "you may not read this kind") }
+            }
+            (Self::Unreadable(refusal), _) => plain(Health::Unknown, "Unreadable", &refusal.message),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! A release: the app's objects as they are to be applied, each with its identity, settings and digest.
+
+mod clean;
+#[cfg(test)]
+pub(crate) mod fixture;
+mod foreign;
+mod place;
+mod schedule;
+mod settings;
+
+use std::collections::{BTreeMap, HashMap};
+
+pub use self::foreign::Hook;
+pub use self::place::{Namespaces, place};
+pub use self::schedule::Schedule;
+pub use self::settings::{Settings, asks_to_be_kept};
+use crate::digest::{Digest, Hasher, Key};
+use crate::health::Rules;
+use crate::id::kinds;
+use crate::mask::Secrets;
+use crate::object::text;
+use crate::path::FieldPath;
+use crate::scope::{Defined, Scope};
+use crate::spec::AppSpec;
+use crate::{AppId, GroupKind, Manifest, Object, ObjectRef, Place, Problem, keys, pointer};
+
+/// What a source, or a stored revision, holds.
+#[derive(Clone, Debug, Default)]
+pub struct Content {
+    pub spec: AppSpec,
+    pub manifests: Vec<Manifest>,
+    /// A stored revision's health rules. For a fresh source they are gathered from the spec and the manifests.
+    pub rules: Option<Rules>,
+}
+
+/// One object of a release.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub id: ObjectRef,
+    /// Cleaned and placed, without the tracking labels.
+    pub object: Object,
+    pub place: Place,
+    pub settings: Settings,
+    /// The App's `ignoreFields` that select it.
+    pub ignored: Vec<FieldPath>,
+    /// As in [`Manifest`].
+    pub unstable: Vec<String>,
+    /// As in [`Manifest`].
+    pub confidential: Vec<String>,
+    /// How many of kapp's change groups come before it.
+    level: usize,
+    digest: Digest,
+}
+
+impl Member {
+    /// Whether it holds values that must stay out of the inventory and of all output.
+    pub fn is_confidential(&self) -> bool {
+        self.id.gk() == kinds::SECRET || !self.confidential.is_empty()
+    }
+
+    /// A hash of what is wanted of it, safe for anyone to see.
+    pub fn digest(&self, key: &Key) -> Digest {
+        if self.is_confidential() { key.seal(self.digest) } else { self.digest }
+    }
+
+    pub fn hook(&self) -> Option<&Hook> {
+        self.settings.foreign.hook.as_ref()
+    }
+
+    /// Whether it is work that runs to an end, so that doing it again takes a new object.
+    pub fn runs_once(&self) -> bool {
+        self.id.gk() == kinds::JOB || (self.hook().is_some() && self.id.gk() == kinds::POD)
+    }
+}
+
+/// Everything that one revision of an app wants.
+#[derive(Clone, Debug)]
+pub struct Release {
+    pub app: AppId,
+    /// Without what only says where objects come from, since `members` holds the outcome of that.
+    pub spec: AppSpec,
+    pub rules: Rules,
+    /// In order of identity.
+    pub members: Vec<Member>,
+    pub warnings: Vec<String>,
+    /// The member that defines each custom kind.
+    definitions: HashMap<GroupKind, usize>,
+}
+
+impl Release {
+    /// `scope_of` knows the kinds that the cluster serves.
+    pub fn new(
+        app: AppId,
+        Content { mut spec, mut manifests, rules }: Content,
+        scope_of: impl Fn(&GroupKind) -> Option<Scope>,
+    ) -> Result<Self, Vec<Problem>> {
+        manifests.retain(|manifest| !foreign::is_left_out(&manifest.object));
+        let target = spec.target_namespace.take();
+        let namespaces = Namespaces { home: Some(&app.namespace), target: target.as_deref() };
+        let (mut problems, mut warnings) = (Vec::new(), Vec::new());
+        let rules = match rules.map_or_else(|| Rules::gather(&spec, &mut manifests), |rules| Ok((rules, Vec::new()))) {
+            Ok((rules, notes)) => {
+                warnings = notes;
+                rules
+            }
+            Err(faults) => {
+                problems = faults;
+                Rules::default()
+            }
+        };
+        problems.extend(place(&mut manifests, namespaces, scope_of));
+        warnings.extend(rules.unused_probes(manifests.iter().map(|manifest| &manifest.object)));
+
+        spec.sources.clear();
+        spec.phases.iter_mut().for_each(|phase| phase.objects.clear());
+        let mut members: Vec<Member> = manifests.into_iter().map(|m| member(m, &spec, &mut problems)).collect();
+        members.sort_by(|a, b| a.id.cmp(&b.id));
+        problems.extend(schedule::level(&mut members).err());
+        if !problems.is_empty() {
+            problems.sort();
+            return Err(problems);
+        }
+        warnings.extend(unhonoured(&members));
+        let defined =
+            members.iter().zip(0..).filter_map(|(member, index)| Some((Defined::by(&member.object)?.kind, index)));
+        Ok(Self { app, spec, rules, definitions: defined.collect(), members, warnings })
+    }
+
+    pub fn index_of(&self, id: &ObjectRef) -> Option<usize> {
+        self.members.binary_search_by(|member| member.id.cmp(id)).ok()
+    }
+
+    /// The CRD among the members that defines `kind`.
+    pub fn definition(&self, kind: &GroupKind) -> Option<usize> {
+        self.definitions.get(kind).copied()
+    }
+
+    /// The members without which the server would refuse to write `member`.
+    pub fn prerequisites(&self, member: &Member) -> impl Iterator<Item = usize> {
+        let (id, object) = (&member.id, &member.object);
+        let (role, name) = (text(&object["roleRef"]["kind"]), text(&object["roleRef"]["name"]));
+        let named = match id.gk() {
+            kinds::ROLE_BINDING if role == "Role" => Some(ObjectRef::new(kinds::RBAC, role, &id.namespace, name)),
+            kinds::ROLE_BINDING | kinds::CLUSTER_ROLE_BINDING => Some(ObjectRef::new(kinds::RBAC, role, "", name)),
+            kinds::POD => {
+                Some(ObjectRef::new("", "ServiceAccount", &id.namespace, text(&object["spec"]["serviceAccountName"])))
+            }
+            _ => None,
+        };
+        let namespace = self.index_of(&ObjectRef::of_namespace(&id.namespace));
+        [namespace, self.definition(&id.group_kind()), named.and_then(|id| self.index_of(&id))].into_iter().flatten()
+    }
+
+    /// A hash of the whole content. Two releases with the same one are the same revision.
+    pub fn digest(&self, key: &Key) -> Digest {
+        let mut hasher = Hasher::default();
+        hasher.value(&serde_json::json!([self.spec, self.rules]));
+        hasher.digest(Self::digest_of_members(self.members.iter().map(|member| member.digest(key)))).finish()
+    }
+
+    /// A hash of the members' digests, given in order of identity.
+    pub fn digest_of_members(digests: impl Iterator<Item = Digest>) -> Digest {
+        digests.fold(&mut Hasher::default(), Hasher::digest).finish()
+    }
+
+    /// The values that must not be shown.
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        for member in &self.members {
+            secrets.learn(&member.object);
+            member.confidential.iter().for_each(|value| secrets.add(value));
+        }
+        secrets
+    }
+}
+
+fn member(manifest: Manifest, spec: &AppSpec, problems: &mut Vec<Problem>) -> Member {
+    let settings = Settings::of(&manifest, spec, problems);
+    let Manifest { object, place, confidential, unstable } = manifest;
+    let id = object.id();
+    if !id.is_addressable() {
+        problems.push(Problem::new(&place, format!("{id} cannot be addressed"), "use a name without '/' or '%'"));
+    }
+    if object.label(keys::RECORD).is_some() {
+        problems.push(Problem::new(&place, format!("{id} is part of an app's record"), "remove it from the source"));
+    }
+    let selecting = spec.ignore_fields.iter().filter(|ignore| ignore.selector.matches(&object));
+    let paths: Vec<&String> = selecting.flat_map(|ignore| &ignore.paths).collect();
+    let mut hasher = Hasher::default();
+    if unstable.is_empty() {
+        hasher.value(&object);
+    } else {
+        let mut stable = object.clone();
+        pointer::remove_all(&mut stable, unstable.clone());
+        hasher.value(&stable);
+    }
+    let digest = paths.iter().fold(&mut hasher, |hasher, path| hasher.text(path)).finish();
+    // The spec's own validation reports a path that does not parse.
+    let ignored = paths.iter().filter_map(|path| FieldPath::parse(path).ok()).collect();
+    Member { id, object, place, settings, ignored, unstable, confidential, level: 0, digest }
+}
+
+/// One warning for each annotation of another tool that has no effect here.
+fn unhonoured(members: &[Member]) -> Vec<String> {
+    let mut carriers: BTreeMap<&String, Vec<&ObjectRef>> = BTreeMap::new();
+    for member in members {
+        for annotation in &member.settings.foreign.unhonoured {
+            carriers.entry(annotation).or_default().push(&member.id);
+        }
+    }
+    let warning = |(annotation, ids): (&String, Vec<&ObjectRef>)| {
+        format!("the annotation {annotation} is not honoured (on {})", crate::words::some_of(&ids, 2))
+    };
+    carriers.into_iter().map(warning).collect()
+}
