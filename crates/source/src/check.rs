@@ -7,6 +7,7 @@ use lockage_core::object::{items, text};
 use lockage_core::{FieldProblem, Object};
 use serde_json::Value;
 
+use crate::sops;
 use crate::text::printable;
 use crate::yaml::{child, type_name};
 
@@ -48,6 +49,10 @@ impl Found {
         if !value.is_object() {
             let message = format!("this is {}, not a Kubernetes object", type_name(&value));
             return self.fault(pointer, message, "write a map with apiVersion, kind and metadata");
+        }
+        if purpose == Purpose::Apply && sops::is_encrypted(&value) {
+            let remedy = "keep it in a file of its own, read as a plain manifest or a kustomization's resource";
+            return self.fault(pointer, "this is encrypted with SOPS, and cannot be decrypted where it is", remedy);
         }
         let mut object = Object(value);
         if object.kind() == "List" || object.kind().ends_with("List") && object.get("items").is_some() {

@@ -9,15 +9,18 @@ use lockage_core::{Place, Problem};
 
 use crate::check::Purpose;
 use crate::load::{Loaded, load};
+use crate::renderer::template;
+use crate::sops::{Decryptor, Plaintexts};
 use crate::values::Values;
 use crate::yaml::AliasBudget;
-use crate::{limits, parallel, template, text};
+use crate::{limits, parallel, text};
 
 pub const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 pub struct Reader<'a> {
     purpose: Purpose,
     values: &'a Values,
+    decryptor: &'a Decryptor<'a>,
     budget: AliasBudget,
     /// The canonical path of the App's own file, which is not read a second time.
     pub skip: Option<&'a Path>,
@@ -29,8 +32,8 @@ pub struct Reader<'a> {
 type Named = (PathBuf, String);
 
 impl<'a> Reader<'a> {
-    pub fn new(purpose: Purpose, values: &'a Values) -> Self {
-        Self { purpose, values, budget: AliasBudget::default(), skip: None, from_app: false }
+    pub fn new(purpose: Purpose, values: &'a Values, decryptor: &'a Decryptor<'a>) -> Self {
+        Self { purpose, values, decryptor, budget: AliasBudget::default(), skip: None, from_app: false }
     }
 
     /// Reads what `-f` names on this machine.
@@ -55,7 +58,7 @@ impl<'a> Reader<'a> {
     }
 
     fn file(&self, path: &Path, label: &str) -> Loaded {
-        if self.skip.is_some_and(|skip| path.canonicalize().is_ok_and(|path| path == skip)) {
+        if path.canonicalize().is_ok_and(|path| self.skip == Some(&path) || self.values.files.contains(&path)) {
             return Loaded::default();
         }
         read(path, label).map_or_else(Loaded::from, |bytes| self.bytes(bytes, label, path.parent()))
@@ -68,13 +71,23 @@ impl<'a> Reader<'a> {
             Err(problem) => return problem.into(),
         };
         if !template::is_template(label) {
-            return load(&text, label, self.purpose, &self.budget);
+            return self.text(&text, label);
         }
         template::render(&text, label, folder, self.values).map_or_else(Loaded::from, |rendered| {
             let lines_moved = rendered.lines().count() != text.lines().count();
             let label = if lines_moved { &format!("{label} (rendered)") } else { label };
-            load(&rendered, label, self.purpose, &self.budget)
+            let mut loaded = self.text(&rendered, label);
+            self.values.mark(&mut loaded);
+            loaded
         })
+    }
+
+    fn text(&self, text: &str, label: &str) -> Loaded {
+        let plaintexts = match self.purpose {
+            Purpose::Apply => self.decryptor.decrypt(text, label),
+            Purpose::Inspect => Ok(Plaintexts::default()),
+        };
+        plaintexts.map_or_else(Loaded::from, |plaintexts| load(text, label, self.purpose, &self.budget, &plaintexts))
     }
 
     /// The manifest files under `root`, depth first and in order of name.
@@ -130,7 +143,8 @@ impl<'a> Reader<'a> {
         };
         let remedy = match self.from_app {
             true => format!("make it a source with `{field}: {{}}`"),
-            false => format!("use {flag} {label} instead of -f"),
+            false if folder == Path::new(label) => format!("use {flag} {label} instead of -f"),
+            false => format!("use {flag} instead of -f"),
         };
         Err(Problem::new(&Place::whole(label), format!("this folder is {what}, not plain manifests"), remedy))
     }
@@ -144,7 +158,7 @@ pub fn join(folder: &str, name: &str) -> String {
     }
 }
 
-fn is_manifest(path: &Path) -> bool {
+pub fn is_manifest(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     ["yaml", "yml", "json", "j2"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }

@@ -1,16 +1,20 @@
 //! Turns files and other origins into Kubernetes objects.
 //!
-//! Everything here blocks. A call gives either the whole of its input or every problem found, never a part.
+//! A call gives either the whole of its input or every problem found, never a part. Everything here blocks: from async
+//! code, call it through `spawn_blocking`.
 
 mod app;
 mod check;
 mod files;
+mod host;
 mod limits;
 mod load;
+mod origin;
 mod parallel;
 mod render;
+mod renderer;
 mod request;
-mod template;
+mod sops;
 mod text;
 mod values;
 mod yaml;
@@ -22,28 +26,30 @@ use serde_json::Value;
 
 pub use crate::app::{AppFile, read_app};
 use crate::check::Purpose;
-use crate::files::Reader;
+use crate::host::Host;
 pub use crate::render::render;
+use crate::renderer::template;
 pub use crate::request::{ClusterFacts, ReadObject, Rendered, Request, needs_cluster};
-use crate::values::Values;
+use crate::sops::{Decryptor, Plaintexts};
+use crate::values::{Flags, Values};
 pub use crate::yaml::{parse_value, to_yaml};
 
 /// Reads objects to judge rather than to apply: exactly as written, and with or without a name.
 pub fn read_objects(files: &[String]) -> Result<Vec<Manifest>, Vec<Problem>> {
-    let values = Values::default();
-    let reader = Reader::new(Purpose::Inspect, &values);
-    files.iter().map(|file| reader.argument(file)).collect::<load::Loaded>().finish()
+    render::inspect(&Request { files: files.to_vec(), ..Request::default() })
 }
 
 /// Reads the objects in one stream of bytes, which `label` names in positions.
 pub fn parse_manifests(bytes: Vec<u8>, label: &str) -> Result<Vec<Manifest>, Vec<Problem>> {
     let text = text::decode(bytes, label).map_err(|problem| vec![problem])?;
-    load::load(&text, label, Purpose::Apply, &Default::default()).finish()
+    load::load(&text, label, Purpose::Apply, &Default::default(), &Plaintexts::default()).finish()
 }
 
 /// Reads one document of any shape from a file or `-`. A file named `*.j2` is a template.
 pub fn read_value(path: &str, set: &[String], values: &[PathBuf]) -> Result<Value, Vec<Problem>> {
-    let values = Values::from_flags(set, values)?;
+    let request = Request::default();
+    let host = Host::new(&request, &|_| {});
+    let values = Values::default().under(&Flags::read(set, values, &Decryptor::new(&host))?);
     let (bytes, label) = files::read_argument(path).map_err(|problem| vec![problem])?;
     let mut text = text::decode(bytes, label).map_err(|problem| vec![problem])?;
     if template::is_template(path) {

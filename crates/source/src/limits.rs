@@ -1,6 +1,7 @@
 //! The bounds on input. `docs/sources.md` lists them too.
 
 use std::io::{self, Read};
+use std::time::Duration;
 
 pub const MIB: usize = 1 << 20;
 
@@ -17,6 +18,14 @@ pub const ALIAS_BYTES: usize = 128 * MIB;
 
 /// Instructions that one template may run.
 pub const TEMPLATE_STEPS: u64 = 20_000_000;
+
+/// The files of an archive, artifact or commit, once unpacked.
+pub const TREE_BYTES: usize = 1024 * MIB;
+pub const TREE_FILES: usize = 200_000;
+
+/// One request or one run of a program, unless the caller sets another.
+pub const TIMEOUT: Duration = Duration::from_secs(300);
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub fn too_large(limit: usize) -> io::Error {
     io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than the limit of {} MiB", limit / MIB))

@@ -6,6 +6,7 @@ use lockage_core::{Manifest, Place, Problem};
 
 use crate::check::{self, Found, Purpose};
 use crate::parallel;
+use crate::sops::Plaintexts;
 use crate::yaml::{self, AliasBudget, Detail, Document, Marks, Parsed};
 
 /// What has been read so far, good and bad.
@@ -14,10 +15,15 @@ pub struct Loaded {
     pub manifests: Vec<Manifest>,
     pub problems: Vec<Problem>,
     pub warnings: Vec<String>,
+    pub notes: Vec<String>,
+    /// Whether a template or a chart was rendered.
+    pub used_values: bool,
 }
 
 impl Loaded {
     pub fn append(&mut self, mut other: Self) {
+        self.used_values |= other.used_values;
+        self.notes.append(&mut other.notes);
         self.manifests.append(&mut other.manifests);
         self.problems.append(&mut other.problems);
         self.warnings.append(&mut other.warnings);
@@ -77,7 +83,7 @@ impl FromIterator<Loaded> for Loaded {
 }
 
 /// Reads every document of `text`, going on after a broken one.
-pub fn load(text: &str, label: &str, purpose: Purpose, budget: &AliasBudget) -> Loaded {
+pub fn load(text: &str, label: &str, purpose: Purpose, budget: &AliasBudget, plaintexts: &Plaintexts) -> Loaded {
     /// Enough work to be worth a thread.
     const BATCH_BYTES: usize = 64 << 10;
     let file: Arc<str> = label.into();
@@ -87,7 +93,11 @@ pub fn load(text: &str, label: &str, purpose: Purpose, budget: &AliasBudget) -> 
         let mut loaded = Loaded::default();
         for document in *batch {
             match document.parse(&file, budget) {
-                Ok(parsed) => loaded.add_document(document, parsed, purpose),
+                Ok(mut parsed) => {
+                    let (confidential, before) = (plaintexts.restore(&mut parsed.value), loaded.manifests.len());
+                    loaded.add_document(document, parsed, purpose);
+                    loaded.manifests[before..].iter_mut().for_each(|new| new.confidential.clone_from(&confidential));
+                }
                 Err(problem) => loaded.problems.push(problem),
             }
         }

@@ -3,45 +3,149 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use lockage_core::spec::Source;
 use lockage_core::{Manifest, Place, Problem};
 
 use crate::check::Purpose;
-use crate::files::Reader;
+use crate::files::{self, Reader};
+use crate::host::{Failure, Host};
 use crate::load::Loaded;
+use crate::origin::{self, Commit, Fetched, Flag};
+use crate::renderer::{helm, kustomize};
+use crate::sops::Decryptor;
 use crate::text::printable;
-use crate::values::Values;
+use crate::values::{Flags, Values};
 use crate::{AppFile, Rendered, Request};
 
 /// Every object of the app, or every problem found. `progress` hears of each slow step as it starts.
 pub fn render(
     request: &Request,
     app: Option<&AppFile>,
-    _progress: &(dyn Fn(&str) + Sync),
+    progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Rendered, Vec<Problem>> {
-    let values = Values::from_flags(&request.set, &request.values)?;
-    let mut reader = Reader::new(Purpose::Apply, &values);
-    reader.skip = app.and_then(AppFile::canonical_path);
-    let mut loaded: Loaded = request.files.iter().map(|file| reader.argument(file)).collect();
-    for name in request.kustomize.iter().chain(&request.charts) {
-        loaded.problems.push(Problem::new(&Place::whole(name), "this renderer is not supported", "render it first"));
-    }
+    let host = Host::new(request, progress);
+    let flags = Flags::read(&request.set, &request.values, &Decryptor::new(&host))?;
+    let mut run = Run { host: &host, app, flags, purpose: Purpose::Apply, commit: None };
+    let mut loaded = run.flag_sources();
     if let Some(app) = app {
-        reader.from_app = true;
         for (index, source) in app.spec.sources.iter().enumerate().filter(|_| !request.has_sources()) {
-            if let Some(path) = &source.path {
-                let path = app.folder().join(Path::new(path));
-                loaded.append(reader.path(&path, &path.to_string_lossy()));
-            }
-            loaded.append(app.inline(index));
+            loaded.append(match source.inline {
+                Some(_) => app.inline(index),
+                None => run.source(source, &app.place_of(&format!("/sources/{index}")), Some(app.folder())),
+            });
         }
         loaded.append(app.own_objects());
     }
-    let Loaded { manifests, mut problems, warnings } = loaded;
+    let Loaded { manifests, mut problems, mut warnings, notes, used_values } = loaded;
     if !problems.is_empty() {
         problems.extend(duplicates(&manifests));
         return Err(problems);
     }
-    Ok(Rendered { manifests, warnings, ..Rendered::default() })
+    if !(used_values || request.set.is_empty() && request.values.is_empty()) {
+        warnings.push("--set and --values have no effect: no source is a chart or a *.j2 file".to_owned());
+    }
+    let (commit, author) = run.commit.map_or((None, None), |commit| (Some(commit.id), commit.author));
+    let marked = manifests.iter().enumerate().filter(|(_, manifest)| !manifest.unstable.is_empty());
+    let unstable = marked.map(|(index, manifest)| (index, manifest.unstable.clone())).collect();
+    Ok(Rendered { manifests, warnings, notes, commit, author, unstable })
+}
+
+/// The objects that the flags name, exactly as written.
+pub fn inspect(request: &Request) -> Result<Vec<Manifest>, Vec<Problem>> {
+    let host = Host::new(request, &|_| {});
+    Run { host: &host, app: None, flags: Flags::default(), purpose: Purpose::Inspect, commit: None }
+        .flag_sources()
+        .finish()
+}
+
+struct Run<'a> {
+    host: &'a Host<'a>,
+    app: Option<&'a AppFile>,
+    flags: Flags,
+    purpose: Purpose,
+    commit: Option<Commit>,
+}
+
+impl Run<'_> {
+    fn flag_sources(&mut self) -> Loaded {
+        let request = self.host.request;
+        let mut loaded = Loaded::default();
+        let flags =
+            [(Flag::File, &request.files), (Flag::Kustomize, &request.kustomize), (Flag::Chart, &request.charts)];
+        for (flag, argument) in flags.into_iter().flat_map(|(flag, all)| all.iter().map(move |one| (flag, one))) {
+            let place = Place::whole(flag.name());
+            loaded.append(match flag.source(argument) {
+                Ok(source) => self.source(&source, &place, None),
+                Err(failure) => failure.at(&place).into(),
+            });
+        }
+        loaded
+    }
+
+    /// Fetches and renders one source, which was written at `place`: in an App in `app_folder`, or else as a flag.
+    fn source(&mut self, source: &Source, place: &Place, app_folder: Option<&Path>) -> Loaded {
+        self.try_source(source, place, app_folder).unwrap_or_else(Loaded::from)
+    }
+
+    fn try_source(
+        &mut self,
+        source: &Source,
+        place: &Place,
+        app_folder: Option<&Path>,
+    ) -> Result<Loaded, Vec<Problem>> {
+        let here = |failure: Failure| vec![failure.at(place)];
+        let mut fetched = origin::fetch(self.host, source, app_folder).map_err(here)?;
+        self.commit = self.commit.take().or(fetched.commit.take());
+        let decryptor = Decryptor::for_source(self.host, source).map_err(here)?;
+        if source.kustomize.is_some() {
+            return kustomize::render(self.host, &fetched, &decryptor).map_err(here);
+        }
+        let values = self.values(source, &fetched, place, app_folder, &decryptor)?;
+        if source.is_chart() {
+            let target = self.app.and_then(|app| app.spec.target_namespace.as_deref());
+            let namespace = target.unwrap_or(&self.host.request.namespace);
+            let options = source.helm.clone().unwrap_or_default();
+            return helm::render(self.host, &fetched, &options, namespace, &values).map_err(here);
+        }
+        let mut reader = Reader::new(self.purpose, &values, &decryptor);
+        reader.skip = self.app.and_then(AppFile::canonical_path);
+        reader.from_app = app_folder.is_some();
+        Ok(match (app_folder, &source.path) {
+            (None, Some(argument)) => reader.argument(argument),
+            _ => reader.path(&fetched.path, &fetched.label),
+        })
+    }
+
+    /// A source's files of values, then its own values, then the flags'.
+    fn values(
+        &self,
+        source: &Source,
+        fetched: &Fetched,
+        place: &Place,
+        app_folder: Option<&Path>,
+        decryptor: &Decryptor,
+    ) -> Result<Values, Vec<Problem>> {
+        let given = source.helm.as_ref().map(|helm| (&helm.values_files, &helm.values));
+        let given = given.or(source.template.as_ref().map(|template| (&template.values_files, &template.values)));
+        let mut values = Values::default();
+        if let Some((names, own)) = given {
+            for name in names {
+                let beside_app = app_folder.map(|folder| folder.join(name)).filter(|path| path.exists());
+                let (path, label) = match (fetched.find(name), beside_app) {
+                    (Some(path), _) => (path, files::join(&fetched.label, name)),
+                    (None, Some(path)) => (path.clone(), path.to_string_lossy().into_owned()),
+                    (None, None) => {
+                        let message = format!("there is no values file {}", printable(name));
+                        let remedy = "give its path from the source's folder, or from the App's file";
+                        return Err(vec![Problem::new(place, message, remedy)]);
+                    }
+                };
+                values.add_file(&path, &label, decryptor)?;
+            }
+            values.add(own.clone());
+        }
+        Ok(values.under(&self.flags))
+    }
 }
 
 /// Objects written twice. Whether two are the same can depend on their scope, so this only adds to a failure's list.

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use lockage_core::Manifest;
+use lockage_core::spec::Source;
 
 use crate::AppFile;
 
@@ -26,10 +28,14 @@ pub struct Request {
     pub values: Vec<PathBuf>,
     /// A chart's release name.
     pub app_name: String,
-    /// A chart's release namespace.
+    /// A chart's release namespace, unless the App has a `targetNamespace`.
     pub namespace: String,
     pub cluster: Option<ClusterFacts>,
     pub read_object: Option<ReadObject>,
+    /// How long one download or one run of a program may take. Five minutes unless set.
+    pub timeout: Option<Duration>,
+    /// Environment variables that override the process's own, here and in the programs that are run.
+    pub env: BTreeMap<String, String>,
 }
 
 impl Request {
@@ -63,11 +69,14 @@ pub struct Rendered {
     pub commit: Option<String>,
     /// Who wrote that commit.
     pub author: Option<String>,
-    /// Fields that a chart renders differently each time: an index into `manifests`, and JSON pointers.
+    /// Fields that a chart renders differently each time: an index into `manifests`, and its [`Manifest::unstable`].
     pub unstable: Vec<(usize, Vec<String>)>,
 }
 
 /// Whether [`render`](crate::render()) has a use for [`Request::cluster`] or [`Request::read_object`].
-pub fn needs_cluster(request: &Request, _app: Option<&AppFile>) -> bool {
-    !request.charts.is_empty()
+pub fn needs_cluster(request: &Request, app: Option<&AppFile>) -> bool {
+    let asks = |source: &Source| {
+        source.is_chart() || source.config_map.is_some() || source.secret_ref().is_some() || source.sops.is_some()
+    };
+    !request.charts.is_empty() || !request.has_sources() && app.is_some_and(|app| app.spec.sources.iter().any(asks))
 }

@@ -2,52 +2,101 @@
 
 use std::path::{Path, PathBuf};
 
-use lockage_core::{Place, Problem};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use lockage_core::{Manifest, Place, Problem};
 use serde_json::{Map, Value};
 
+use crate::load::Loaded;
+use crate::sops::Decryptor;
 use crate::{files, limits, text, yaml};
 
 #[derive(Clone, Default)]
 pub struct Values {
     pub map: Map<String, Value>,
+    /// What was decrypted to make them, as it is and in base64.
+    pub confidential: Vec<String>,
+    /// The canonical paths of the files that gave them, which are not manifests even in a folder of manifests.
+    pub files: Vec<PathBuf>,
+}
+
+/// `--values` and `--set`. The settings are kept apart, since one may reach into a list that the App gives.
+#[derive(Default)]
+pub struct Flags {
+    files: Values,
+    settings: Vec<(Vec<Step>, Value)>,
+}
+
+impl Flags {
+    pub fn read(set: &[String], files: &[PathBuf], decryptor: &Decryptor) -> Result<Self, Vec<Problem>> {
+        let (mut flags, mut problems) = (Self::default(), Vec::new());
+        for file in files {
+            problems.extend(flags.files.add_file(file, &file.to_string_lossy(), decryptor).err().into_iter().flatten());
+        }
+        let remedy = "write KEY=VALUE, with a key such as image.tag or hosts[0]";
+        let problem = |message: &str| Problem::new(&Place::whole("--set"), message, remedy);
+        for setting in set {
+            match setting.split_once('=').map(|(key, value)| (key, steps(key), value)) {
+                Some((_, Some(steps), value)) => flags.settings.push((steps, typed(value))),
+                Some((key, None, _)) => problems.push(problem(&format!("`{}` is not a key", text::printable(key)))),
+                None => problems.push(problem("a setting has no `=`")),
+            }
+        }
+        if problems.is_empty() { Ok(flags) } else { Err(problems) }
+    }
 }
 
 impl Values {
-    pub fn from_flags(set: &[String], files: &[PathBuf]) -> Result<Self, Vec<Problem>> {
-        let mut values = Self::default();
-        let mut problems = Vec::new();
-        for file in files {
-            problems.extend(values.add_file(file, &file.to_string_lossy()).err().into_iter().flatten());
-        }
-        problems.extend(set.iter().filter_map(|setting| values.set(setting).err()));
-        if problems.is_empty() { Ok(values) } else { Err(problems) }
-    }
-
-    pub fn add_file(&mut self, path: &Path, label: &str) -> Result<(), Vec<Problem>> {
+    pub fn add_file(&mut self, path: &Path, label: &str, decryptor: &Decryptor) -> Result<(), Vec<Problem>> {
         let text = files::read(path, label).and_then(|bytes| text::decode(bytes, label)).map_err(|one| vec![one])?;
-        match yaml::parse_optional(&text, label)? {
-            None => {}
-            Some(Value::Object(map)) => merge(&mut self.map, map),
-            Some(other) => {
-                let message = format!("the values are {}, not a map", yaml::type_name(&other));
-                return Err(vec![Problem::new(&Place::whole(label), message, "write `key: value` lines")]);
-            }
-        }
+        self.files.extend(path.canonicalize());
+        let Some(mut value) = yaml::parse_optional(&text, label)? else { return Ok(()) };
+        let decrypted = decryptor.decrypt(&text, label).map_err(|one| vec![one])?.restore(&mut value);
+        self.confidential.extend(decrypted.into_iter().flat_map(|plain| [STANDARD.encode(&plain), plain]));
+        let Value::Object(map) = value else {
+            let message = format!("the values are {}, not a map", yaml::type_name(&value));
+            return Err(vec![Problem::new(&Place::whole(label), message, "write `key: value` lines")]);
+        };
+        self.add(map);
         Ok(())
     }
 
-    fn set(&mut self, setting: &str) -> Result<(), Problem> {
-        let problem = |message: &str| {
-            Problem::new(&Place::whole("--set"), message, "write KEY=VALUE, with a key such as image.tag or hosts[0]")
-        };
-        let (key, value) = setting.split_once('=').ok_or_else(|| problem("a setting has no `=`"))?;
-        let steps = steps(key).ok_or_else(|| problem(&format!("`{}` is not a key", text::printable(key))))?;
+    pub fn add(&mut self, map: Map<String, Value>) {
+        merge(&mut self.map, map);
+    }
+
+    /// These values, overridden by those of the flags.
+    pub fn under(mut self, flags: &Flags) -> Self {
+        self.add(flags.files.map.clone());
+        self.confidential.extend_from_slice(&flags.files.confidential);
+        self.files.extend_from_slice(&flags.files.files);
+        flags.settings.iter().for_each(|(steps, value)| self.set(steps, value.clone()));
+        self
+    }
+
+    /// Notes that `loaded` was rendered with these values, and which decrypted ones ended up in each manifest.
+    pub fn mark(&self, loaded: &mut Loaded) {
+        loaded.used_values = true;
+        for Manifest { object, confidential, .. } in &mut loaded.manifests {
+            confidential.extend(self.confidential.iter().filter(|plain| holds(object, plain)).cloned());
+        }
+    }
+
+    fn set(&mut self, steps: &[Step], value: Value) {
         let mut root = Value::Object(std::mem::take(&mut self.map));
-        *steps.iter().fold(&mut root, |at, step| step.enter(at)) = typed(value);
+        *steps.iter().fold(&mut root, |at, step| step.enter(at)) = value;
         if let Value::Object(map) = root {
             self.map = map;
         }
-        Ok(())
+    }
+}
+
+fn holds(value: &Value, wanted: &str) -> bool {
+    match value {
+        Value::String(text) => text.contains(wanted),
+        Value::Array(items) => items.iter().any(|item| holds(item, wanted)),
+        Value::Object(map) => map.values().any(|member| holds(member, wanted)),
+        _ => wanted.parse::<Value>().is_ok_and(|wanted| wanted == *value),
     }
 }
 

@@ -104,8 +104,8 @@ impl Scalar {
 
 /// A float as it comes back from JSON, where a whole one is an integer.
 pub fn number(float: f64) -> Option<Number> {
-    let whole = (float.fract() == 0.0 && float.abs() < 1e19).then(|| float.to_string().parse::<i64>().ok()).flatten();
-    whole.map(Number::from).or_else(|| Number::from_f64(float))
+    let digits = if float.fract() == 0.0 && float.abs() < 2e19 { float.to_string() } else { String::new() };
+    digits.parse().ok().and_then(Number::from_i128).or_else(|| Number::from_f64(float))
 }
 
 /// Go's `%g` at single precision.

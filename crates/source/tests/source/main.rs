@@ -1,6 +1,14 @@
 //! The crate as its callers use it, against real files, programs and loopback servers.
 
 mod app;
+mod git;
+mod helm;
+mod http;
 mod input;
+mod kustomize;
+mod oci;
+mod oracle;
+mod server;
+mod sops;
 mod support;
 mod template;

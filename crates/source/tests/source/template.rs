@@ -3,7 +3,7 @@
 use lockage_source::{Request, read_value};
 use serde_json::json;
 
-use crate::support::{Folder, config_map, files, refused, run};
+use crate::support::{Folder, config_map, files, names, refused, run};
 
 #[test]
 fn values_and_filters() {
@@ -48,6 +48,13 @@ fn only_j2_files_are_templates() {
     let folder = Folder::with(&[("a.yaml", &format!("{}data: {{a: '{{{{ x }}}}'}}\n", config_map("a")))]);
     let rendered = run(&Request { set: vec!["x=1".into()], ..files(&folder.arg("")) }).unwrap();
     assert_eq!(rendered.manifests[0].object["data"]["a"], "{{ x }}");
+    assert!(rendered.warnings[0].contains("no effect"));
+}
+
+#[test]
+fn a_file_of_values_is_not_read_as_a_manifest() {
+    let folder = Folder::with(&[("a.yaml.j2", &config_map("{{ name }}")), ("values.yaml", "name: a")]);
+    assert_eq!(names(run(&Request { values: vec![folder.path("values.yaml")], ..files(&folder.arg("")) })), ["a"]);
 }
 
 #[test]

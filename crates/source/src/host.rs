@@ -1,0 +1,165 @@
+//! What sources use of the machine and the cluster: the environment, programs, the cache and Secrets.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use lockage_core::{Place, Problem};
+
+use crate::text::{masked, printable};
+use crate::{Request, limits};
+
+/// Why a fetch or a render failed. Whoever knows where its source was written makes a [`Problem`] of it.
+#[derive(Debug)]
+pub struct Failure {
+    pub message: String,
+    pub remedy: String,
+    pub timed_out: bool,
+}
+
+impl Failure {
+    pub fn new(message: impl AsRef<str>, remedy: impl Into<String>) -> Self {
+        Self { message: message.as_ref().to_owned(), remedy: remedy.into(), timed_out: false }
+    }
+
+    pub fn timeout(what: &str, after: Duration) -> Self {
+        let remedy = "check that what it connects to is answering, and try again";
+        Self { timed_out: true, ..Self::new(format!("{what} timed out after {after:?}"), remedy) }
+    }
+
+    /// Says first what was being done.
+    pub fn during(self, task: &str) -> Self {
+        Self { message: format!("{task}: {}", self.message), ..self }
+    }
+
+    pub fn hiding(self, secrets: &[String]) -> Self {
+        Self { message: masked(&self.message, secrets), ..self }
+    }
+
+    pub fn at(self, place: &Place) -> Problem {
+        let one_line = self.message.split_whitespace().collect::<Vec<_>>().join(" ");
+        Problem::new(place, printable(one_line.trim_end_matches('.')), printable(&self.remedy))
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::new(error.to_string(), "check the space and permissions of the temporary and cache folders")
+    }
+}
+
+pub struct Host<'a> {
+    pub request: &'a Request,
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+impl<'a> Host<'a> {
+    pub fn new(request: &'a Request, progress: &'a (dyn Fn(&str) + Sync)) -> Self {
+        Self { request, progress }
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.request.timeout.unwrap_or(limits::TIMEOUT)
+    }
+
+    pub fn var(&self, name: &str) -> Option<OsString> {
+        let value = self.request.env.get(name).map(OsString::from).or_else(|| std::env::var_os(name));
+        value.filter(|value| !value.is_empty())
+    }
+
+    /// The folder that `variable` names, or else `fallback` in the home folder.
+    pub fn folder(&self, variable: &str, fallback: &str) -> Option<PathBuf> {
+        self.var(variable).map(PathBuf::from).or_else(|| Some(Path::new(&self.var("HOME")?).join(fallback)))
+    }
+
+    /// The data of a ConfigMap or Secret in the app's namespace.
+    pub fn read_object(&self, kind: &str, name: &str) -> Result<BTreeMap<String, Vec<u8>>, Failure> {
+        let Some(read) = &self.request.read_object else {
+            return Err(Failure::new(format!("the {kind} {name} must be read from a cluster"), "give a kubeconfig"));
+        };
+        let remedy = "check that it is in the app's namespace and that you may read it";
+        read(kind, name).map_err(|reason| Failure::new(format!("cannot read the {kind} {name}: {reason}"), remedy))
+    }
+
+    /// A command for the program `name` on `PATH`.
+    pub fn command(&self, name: &str) -> Result<Command, Failure> {
+        let runs =
+            |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+        let path = self.var("PATH").unwrap_or_default();
+        let Some(program) = std::env::split_paths(&path).map(|folder| folder.join(name)).find(runs) else {
+            let from = match name {
+                "git" => "your system's packages",
+                "helm" => "https://helm.sh, or conda-forge's kubernetes-helm",
+                "kustomize" => "https://kustomize.io, or conda-forge's kustomize",
+                "sops" => "https://getsops.io, or conda-forge's go-sops",
+                _ => "its makers",
+            };
+            return Err(Failure::new(
+                format!("the program `{name}` is not on PATH"),
+                format!("install it from {from}"),
+            ));
+        };
+        let mut command = Command::new(std::path::absolute(program)?);
+        // kustomize and Helm run git too.
+        command.envs(&self.request.env).env("GIT_TERMINAL_PROMPT", "0");
+        command.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+        Ok(command)
+    }
+
+    /// Runs a program to a successful end, within the time-out and the limit on output, and gives what it printed.
+    pub fn run(&self, command: &mut Command, input: &[u8], remedy: &str) -> Result<Vec<u8>, Failure> {
+        let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let failed = |error: io::Error| Failure::new(format!("{name}: {error}"), remedy);
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = Reaped(piped.spawn().map_err(failed)?);
+        let Reaped(Child { stdin, stdout, stderr, .. }) = &mut child;
+        // None of these threads is joined: a grandchild may hold a pipe open long after the child is killed.
+        let (stdin, input) = (stdin.take(), input.to_vec());
+        thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
+        let (output, complaint) = (drain(stdout.take()), drain(stderr.take()));
+
+        let deadline = Instant::now() + self.timeout();
+        let late = || Failure::timeout(&name, self.timeout());
+        let output = output.recv_timeout(self.timeout()).map_err(|_| late())?.map_err(failed)?;
+        let status = loop {
+            match child.0.try_wait().map_err(failed)? {
+                Some(status) => break status,
+                None if Instant::now() > deadline => return Err(late()),
+                None => thread::sleep(Duration::from_millis(1)),
+            }
+        };
+        if status.success() {
+            return Ok(output);
+        }
+        let complaint = complaint.recv_timeout(Duration::from_secs(1)).ok().and_then(Result::ok).unwrap_or_default();
+        let complaint = String::from_utf8_lossy(&complaint);
+        // Warnings come first, and would crowd out the reason.
+        let reason = match complaint.find("\nError: ").map_or(&*complaint, |at| &complaint[at..]).trim() {
+            "" => status.to_string(),
+            reason => reason.trim_start_matches("Error: ").to_owned(),
+        };
+        Err(Failure::new(format!("{name} failed: {reason}"), remedy))
+    }
+}
+
+fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<io::Result<Vec<u8>>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || pipe.map(|pipe| sender.send(limits::read_all(pipe, 0))));
+    receiver
+}
+
+/// A child that does not outlive its run.
+struct Reaped(Child);
+
+impl Drop for Reaped {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,224 @@
+//! Checks out one commit through the `git` program, by way of a shallow bare repository in the cache.
+//!
+//! The cache holds git's objects and not a checkout: git notices a missing object, where a missing file would pass
+//! for a smaller app.
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use lockage_core::spec::GitOrigin;
+
+use super::archive::Unpacker;
+use super::credentials::{Credentials, label};
+use super::http::sha256;
+use super::tree::Tree;
+use super::version::Range;
+use super::{Commit, Fetched};
+use crate::host::{Failure, Host};
+use crate::text::printable;
+
+/// A fixed script, so that the login reaches git through the environment and no command line.
+const PASSWORD_HELPER: &str =
+    r#"!f() { printf 'username=%s\npassword=%s\n' "$LOCKAGE_GIT_USER" "$LOCKAGE_GIT_PASSWORD"; }; f"#;
+const SSH_COMMAND: &str = r#"ssh -F /dev/null -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=yes \
+    -o UserKnownHostsFile="$LOCKAGE_GIT_KNOWN_HOSTS" -i "$LOCKAGE_GIT_IDENTITY""#;
+
+/// Set when Lockage runs from a git hook, and meant for the user's repository.
+const AMBIENT: [&str; 7] = [
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+    "GIT_NAMESPACE",
+    "GIT_SHALLOW_FILE",
+];
+
+pub fn fetch(host: &Host, origin: &GitOrigin, secret: Option<Credentials>, base: &Path) -> Result<Fetched, Failure> {
+    let (url, label, login) = locate(&origin.url, base)?;
+    let credentials = secret.or(login).unwrap_or_default();
+    (host.progress)(&format!("Fetching {}", printable(&label)));
+    let tree = Tree::new()?;
+    // With the credentials in the key, a cached commit is served only to someone who could have fetched it.
+    let key = sha256(format!("{url}\n{:?}", credentials.secrets()).as_bytes());
+    let (folder, _lock) = claim(host, &key).map_or((tree.aside("git"), None), |(folder, lock)| (folder, Some(lock)));
+    let repository = Repository { host, url, credentials: &credentials, folder, tree: &tree };
+    let commit = repository.check_out(origin);
+    let commit = commit.map_err(|it| it.hiding(&credentials.secrets()).during(&format!("cannot fetch {label}")))?;
+    let label = format!("{label}@{}", &commit.id[..commit.id.len().min(7)]);
+    Ok(Fetched { commit: Some(commit), ..tree.select(origin.path.as_deref(), &label)? })
+}
+
+/// The URL for git, the one for messages, and the login that was in it.
+fn locate(url: &str, base: &Path) -> Result<(String, String, Option<Credentials>), Failure> {
+    if url.contains("://") {
+        let (bare, login) = Credentials::split(url)?;
+        return Ok(match bare.scheme() {
+            "http" | "https" => (bare.to_string(), label(&bare), login),
+            _ if login.is_some_and(|login| login.get("password") != Some("")) => {
+                return Err(Failure::new("only an HTTP URL can hold a password", "remove it, and use a key"));
+            }
+            _ => (url.to_owned(), label(&bare), None),
+        });
+    }
+    let is_scp = url.split('/').next().is_some_and(|first| first.contains(':'));
+    let whole = if is_scp { url.to_owned() } else { std::path::absolute(base.join(url))?.to_string_lossy().into() };
+    Ok((whole, url.to_owned(), None))
+}
+
+/// The cache's folder for `key`, locked against other runs. Nothing if there is no cache to write in.
+fn claim(host: &Host, key: &str) -> Option<(PathBuf, File)> {
+    let cache = host.folder("XDG_CACHE_HOME", ".cache")?.join("lockage/git");
+    DirBuilder::new().recursive(true).mode(0o700).create(&cache).ok()?;
+    let lock = File::create(cache.join(format!("{key}.lock"))).ok()?;
+    // Better to fetch afresh than to wait on another run's network.
+    lock.try_lock().ok()?;
+    Some((cache.join(key), lock))
+}
+
+struct Repository<'a> {
+    host: &'a Host<'a>,
+    url: String,
+    credentials: &'a Credentials,
+    folder: PathBuf,
+    tree: &'a Tree,
+}
+
+/// What to ask the remote for, and the object that it names there.
+struct Wanted {
+    name: String,
+    id: String,
+}
+
+impl Repository<'_> {
+    fn check_out(&self, origin: &GitOrigin) -> Result<Commit, Failure> {
+        let wanted = self.resolve(origin.reference.as_deref().unwrap_or("HEAD"))?;
+        let path = origin.path.as_deref().unwrap_or_default();
+        if self.folder.exists() {
+            match self.update(&wanted, path) {
+                // A killed run or a cleaner may have left the cache in any state.
+                Err(failure) if !failure.timed_out => fs::remove_dir_all(&self.folder)?,
+                done => return done,
+            }
+            fs::remove_dir_all(self.tree.root()).and_then(|()| fs::create_dir(self.tree.root()))?;
+            let _ = fs::remove_file(self.tree.aside("index"));
+        }
+        let format = if wanted.id.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+        self.git(&["init", "--quiet", "--bare", "--template=", format])?;
+        self.update(&wanted, path)
+    }
+
+    fn resolve(&self, reference: &str) -> Result<Wanted, Failure> {
+        let is_hex = reference.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_hex && matches!(reference.len(), 40 | 64) {
+            return Ok(Wanted { name: reference.to_lowercase(), id: reference.to_lowercase() });
+        }
+        let listing = match reference == "HEAD" || reference.starts_with("refs/") {
+            true => self.git(&["ls-remote", "--", &self.url, reference])?,
+            false => self.git(&["ls-remote", "--heads", "--tags", "--refs", "--", &self.url])?,
+        };
+        let refs = || listing.lines().filter_map(|line| line.split_once('\t'));
+        let named = |wanted: String| refs().find(|(_, name)| *name == wanted);
+        let tags = refs().filter_map(|(_, name)| name.strip_prefix("refs/tags/"));
+        // In git's own order.
+        let found = ["", "refs/tags/", "refs/heads/"].iter().find_map(|prefix| named(format!("{prefix}{reference}")));
+        let found = found.or_else(|| named(format!("refs/tags/{}", Range::parse(reference)?.highest(tags)?)));
+        found.map(|(id, name)| Wanted { name: name.to_owned(), id: id.to_owned() }).ok_or_else(|| {
+            let remedy = if is_hex { "give a commit by all of its 40 digits" } else { "check the ref" };
+            Failure::new(format!("no branch or tag matches {reference}"), remedy)
+        })
+    }
+
+    /// Fetches what is wanted unless it is here, and writes its files to the tree.
+    fn update(&self, wanted: &Wanted, path: &str) -> Result<Commit, Failure> {
+        let commit = self.describe(&wanted.id).or_else(|_| {
+            // The ref may have moved since it was listed, so the commit is whatever arrives.
+            let local = format!("refs/lockage/{}", sha256(wanted.name.as_bytes()));
+            let refspec = format!("+{}:{local}", wanted.name);
+            self.git(&[
+                "fetch",
+                "--quiet",
+                "--depth=1",
+                "--no-tags",
+                "--no-recurse-submodules",
+                "--",
+                &self.url,
+                &refspec,
+            ])?;
+            self.describe(&local)
+        })?;
+        self.check_contents(&commit.id, path)?;
+        let work_tree = format!("--work-tree={}", self.tree.root().display());
+        self.git(&[&work_tree, "read-tree", "--reset", "-u", "--no-recurse-submodules", &commit.id])?;
+        Ok(commit)
+    }
+
+    fn describe(&self, revision: &str) -> Result<Commit, Failure> {
+        let revision = format!("{revision}^{{commit}}");
+        let line =
+            self.git(&["log", "-1", "--no-show-signature", "--format=%H %an <%ae>", "--end-of-options", &revision])?;
+        let (id, author) = line.trim_end().split_once(' ').unwrap_or_default();
+        Ok(Commit { id: id.to_owned(), author: Some(printable(author)) })
+    }
+
+    /// Refuses a commit that is too big, or whose checkout would leave an empty folder in place of manifests.
+    fn check_contents(&self, commit: &str, path: &str) -> Result<(), Failure> {
+        let mut counter = Unpacker::new(self.tree);
+        let path = Path::new(path.trim_start_matches('/'));
+        let path = path.strip_prefix(".").unwrap_or(path);
+        for entry in self.git(&["ls-tree", "-r", "-l", "-z", commit])?.split_terminator('\0') {
+            let (details, name) = entry.split_once('\t').unwrap_or_default();
+            counter.count(details.rsplit(' ').next().and_then(|size| size.parse().ok()).unwrap_or(0))?;
+            if details.starts_with("160000") && (Path::new(name).starts_with(path) || path.starts_with(name)) {
+                let remedy = "make it a source of its own, and give a path that leaves it out";
+                return Err(Failure::new(format!("{name} is a submodule, and those are not fetched"), remedy));
+            }
+        }
+        Ok(())
+    }
+
+    fn git(&self, arguments: &[&str]) -> Result<String, Failure> {
+        let mut command = self.host.command("git")?;
+        for name in AMBIENT {
+            command.env_remove(name);
+        }
+        command.env("GIT_DIR", &self.folder).env("GIT_INDEX_FILE", self.tree.aside("index"));
+        // Killing git leaves its HTTP helper running, so that must give up by itself.
+        let stall = format!("http.lowSpeedTime={}", self.host.timeout().as_secs() + 1);
+        let settings = "core.autocrlf=false core.symlinks=true core.hooksPath=/dev/null core.fsmonitor=false \
+                        core.sparseCheckout=false gc.autoDetach=false maintenance.autoDetach=false http.lowSpeedLimit=1";
+        command.args(settings.split(' ').chain([&*stall]).flat_map(|setting| ["-c", setting]));
+        self.log_in(&mut command)?;
+        let remedy = "check the URL, and the credentials: your own, or those of `secretRef`";
+        Ok(String::from_utf8_lossy(&self.host.run(command.args(arguments), &[], remedy)?).into_owned())
+    }
+
+    fn log_in(&self, command: &mut Command) -> Result<(), Failure> {
+        let get = |key| self.credentials.get(key);
+        if let (Some(password), Ok(url)) = (get("password").or(get("bearerToken")), reqwest::Url::parse(&self.url)) {
+            let user = get("username").unwrap_or("git");
+            if [user, password].iter().any(|text| text.contains(char::is_control)) {
+                return Err(Failure::new("the login holds a control character", "write each value on one line"));
+            }
+            // For this server alone, wherever it may redirect; and no helper of the user's gets to store it.
+            let helper = format!("credential.{}.helper={PASSWORD_HELPER}", url.origin().ascii_serialization());
+            command.args(["-c", "credential.helper=", "-c", &helper]);
+            command.env("LOCKAGE_GIT_USER", user).env("LOCKAGE_GIT_PASSWORD", password);
+        }
+        if let Some(identity) = get("identity").or(get("ssh-privatekey")) {
+            let no_hosts =
+                || Failure::new("the Secret has an SSH key but no known_hosts", "add what ssh-keyscan prints");
+            let hosts = get("known_hosts").ok_or_else(no_hosts)?;
+            for (variable, content) in [("LOCKAGE_GIT_IDENTITY", identity), ("LOCKAGE_GIT_KNOWN_HOSTS", hosts)] {
+                let file = self.tree.aside(variable);
+                fs::write(&file, format!("{content}\n"))?;
+                fs::set_permissions(&file, fs::Permissions::from_mode(0o600))?;
+                command.env(variable, file);
+            }
+            command.env("GIT_SSH_COMMAND", SSH_COMMAND);
+        }
+        Ok(())
+    }
+}

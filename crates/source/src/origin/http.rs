@@ -1,0 +1,138 @@
+//! Downloads, and the origin that is one: a file or an archive on a web server.
+
+use std::error::Error;
+use std::fs;
+use std::io;
+use std::time::Duration;
+
+use lockage_core::spec::HttpOrigin;
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::redirect::Policy;
+use reqwest::{StatusCode, Url};
+use sha2::{Digest, Sha256};
+
+use super::Fetched;
+use super::archive::{Unpacker, is_archive};
+use super::credentials::{Credentials, label};
+use super::tree::Tree;
+use crate::host::{Failure, Host};
+use crate::limits;
+
+pub struct Web {
+    client: Client,
+    timeout: Duration,
+}
+
+impl Web {
+    pub fn new(host: &Host) -> Result<Self, Failure> {
+        // This fails only if a provider is installed already.
+        #[allow(deprecated, reason = "ring is the one provider that the workspace builds")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let redirects = Policy::custom(|attempt| match attempt.previous() {
+            [.., last] if last.scheme() == "https" && attempt.url().scheme() != "https" => {
+                attempt.error("it leads from HTTPS to HTTP")
+            }
+            previous if previous.len() > 10 => attempt.error("there are more than 10"),
+            _ => attempt.follow(),
+        });
+        let builder = Client::builder().user_agent(concat!("lockage/", env!("CARGO_PKG_VERSION")));
+        let builder = builder.connect_timeout(limits::CONNECT_TIMEOUT).redirect(redirects).referer(false);
+        let client =
+            builder.build().map_err(|error| Failure::new(causes(&error), "install the system's CA certificates"))?;
+        Ok(Self { client, timeout: host.timeout() })
+    }
+
+    pub fn get(&self, url: &Url, credentials: Option<&Credentials>) -> RequestBuilder {
+        // On the request, the time-out covers the whole body; on the client it would start anew with each read.
+        let request = self.client.get(url.clone()).timeout(self.timeout);
+        match credentials {
+            Some(credentials) => credentials.authorize(request),
+            None => request,
+        }
+    }
+
+    pub fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        request.send().map_err(|error| match error.is_timeout() {
+            true if error.is_connect() => Failure::timeout("connecting", limits::CONNECT_TIMEOUT),
+            true => Failure::timeout("the request", self.timeout),
+            false => Failure::new(causes(&error.without_url()), "check the URL and the network"),
+        })
+    }
+
+    /// The whole body of a 200. Any other success, such as 204 or 206, is not the whole of a file.
+    pub fn body(&self, response: Response) -> Result<Vec<u8>, Failure> {
+        let remedy = match response.status() {
+            StatusCode::OK => {
+                let expected = response.content_length().unwrap_or(0);
+                return limits::read_all(response, expected).map_err(|error| self.cut_short(&error));
+            }
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "check the credentials, or give some with `secretRef`",
+            StatusCode::NOT_FOUND => "check the URL and the version",
+            _ => "check the URL, or try again later",
+        };
+        Err(Failure::new(format!("the server answered {}", response.status()), remedy))
+    }
+
+    pub fn download(&self, url: &Url, credentials: Option<&Credentials>) -> Result<Vec<u8>, Failure> {
+        self.body(self.send(self.get(url, credentials))?)
+    }
+
+    fn cut_short(&self, error: &io::Error) -> Failure {
+        match error.get_ref().and_then(|inner| inner.downcast_ref::<reqwest::Error>()) {
+            _ if error.kind() == io::ErrorKind::FileTooLarge => Failure::new(error.to_string(), "split it up"),
+            Some(inner) if inner.is_timeout() => Failure::timeout("the download", self.timeout),
+            _ => Failure::new("the download was cut short", "try again"),
+        }
+    }
+}
+
+/// The last two causes of an error: the rest only say that a request failed.
+fn causes(error: &(dyn Error + 'static)) -> String {
+    let all: Vec<_> = std::iter::successors(Some(error), |error| (*error).source()).map(ToString::to_string).collect();
+    all[all.len().saturating_sub(2)..].join(": ")
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn verify(bytes: &[u8], wanted: &str) -> Result<(), Failure> {
+    let found = sha256(bytes);
+    if found.eq_ignore_ascii_case(wanted) {
+        return Ok(());
+    }
+    Err(Failure::new(format!("its SHA-256 is {found}, not {wanted}"), "find out why it changed before you trust it"))
+}
+
+pub fn fetch(host: &Host, origin: &HttpOrigin, secret: Option<Credentials>) -> Result<Fetched, Failure> {
+    let (url, login) = Credentials::split(&origin.url)?;
+    let label = label(&url);
+    (host.progress)(&format!("Fetching {label}"));
+    let download = || {
+        let bytes = Web::new(host)?.download(&url, secret.or(login).as_ref())?;
+        origin.sha256.as_deref().map_or(Ok(()), |wanted| verify(&bytes, wanted))?;
+        store(&bytes, origin.path.as_deref(), &label)
+    };
+    download().map_err(|failure| failure.during(&format!("cannot fetch {label}")))
+}
+
+/// Makes a folder of an archive, and a file of anything else.
+pub fn store(bytes: &[u8], path: Option<&str>, label: &str) -> Result<Fetched, Failure> {
+    let tree = Tree::new()?;
+    let opening = bytes.trim_ascii_start().iter().take(14).map(u8::to_ascii_lowercase).collect::<Vec<_>>();
+    let (message, remedy) = match opening.as_slice() {
+        _ if is_archive(bytes) => {
+            Unpacker::new(&tree).unpack(bytes)?;
+            return tree.select(path, label);
+        }
+        [] => ("it is empty", "check the URL"),
+        [b'p', b'k', 3, 4, ..] => ("it is a zip archive", "use a tar or tar.gz archive"),
+        b"<!doctype html" | [b'<', b'h', b't', b'm', b'l', ..] => ("it is a web page", "give the URL of the raw file"),
+        _ if path.is_some() => ("it is not an archive, and so holds no path", "remove the path"),
+        _ => {
+            fs::write(tree.root().join("download"), bytes)?;
+            return Ok(Fetched { label: label.to_owned(), ..tree.select(Some("download"), label)? });
+        }
+    };
+    Err(Failure::new(message, remedy))
+}

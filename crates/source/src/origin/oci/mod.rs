@@ -1,0 +1,113 @@
+//! Pulls an artifact from an OCI registry: a Flux artifact, a Helm chart, or files pushed with ORAS.
+
+mod login;
+mod registry;
+
+use std::fs;
+use std::path::Path;
+
+use lockage_core::object::{items, text};
+use lockage_core::spec::OciOrigin;
+use serde_json::Value;
+
+use self::registry::Registry;
+use super::archive::{Unpacker, is_archive};
+use super::credentials::{Credentials, label};
+use super::http::verify;
+use super::tree::Tree;
+use super::version::Range;
+use super::{Commit, Fetched};
+use crate::host::{Failure, Host};
+
+const PROVENANCE: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
+
+pub fn fetch(host: &Host, origin: &OciOrigin, secret: Option<Credentials>, is_chart: bool) -> Result<Fetched, Failure> {
+    let (mut url, login) = Credentials::split(&origin.url)?;
+    let path = url.path().trim_matches('/').to_owned();
+    let (tagged, digest) = path.split_once('@').map_or((&*path, None), |(name, digest)| (name, Some(digest)));
+    let (name, tag) = tagged.split_once(':').map_or((tagged, None), |(name, tag)| (name, Some(tag)));
+    if name.is_empty() || origin.reference.is_some() && digest.or(tag).is_some() {
+        return Err(Failure::new("the URL needs one repository and one ref", "write oci://HOST/REPOSITORY:TAG"));
+    }
+    url.set_path(name);
+    let label = label(&url);
+    (host.progress)(&format!("Fetching {label}"));
+    let pull = || {
+        let mut registry = Registry::new(host, &url, origin.insecure, secret.or(login))?;
+        let reference = resolve(&mut registry, digest.or(tag).or(origin.reference.as_deref()), is_chart)?;
+        let manifest = manifest(&mut registry, &reference)?;
+        let tree = unpack(&mut registry, &manifest)?;
+        let label = format!("{label}{}{reference}", if reference.contains(':') { '@' } else { ':' });
+        Ok(Fetched { commit: commit(&manifest), ..tree.select(origin.path.as_deref(), &label)? })
+    };
+    pull().map_err(|failure: Failure| failure.during(&format!("cannot fetch {label}")))
+}
+
+/// The tag or digest to pull.
+fn resolve(registry: &mut Registry, reference: Option<&str>, is_chart: bool) -> Result<String, Failure> {
+    let range = match reference.map(|reference| (reference, Range::parse(reference))) {
+        None if is_chart => Range::any(),
+        None => return Ok("latest".to_owned()),
+        Some((_, Some(range))) => range,
+        // A tag cannot hold the `+` of a chart's version.
+        Some((exact, None)) => return checked(&exact.replace('+', "_")),
+    };
+    let tags = registry.tags()?;
+    let highest = range.highest(tags.iter().map(String::as_str));
+    checked(highest.ok_or_else(|| Failure::new("no tag is a version that matches", "check the range, or give a tag"))?)
+}
+
+/// A tag or digest that is safe as one step of a URL's path.
+fn checked(reference: &str) -> Result<String, Failure> {
+    let allowed = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
+    let name = reference.strip_prefix("sha256:").unwrap_or(reference);
+    match name.chars().all(allowed) && name.starts_with(|first| first != '.') {
+        true => Ok(reference.to_owned()),
+        false => Err(Failure::new(format!("{reference} is not a tag or a SHA-256 digest"), "check the ref")),
+    }
+}
+
+fn manifest(registry: &mut Registry, reference: &str) -> Result<Value, Failure> {
+    let (bytes, headers) = registry.get(&format!("manifests/{reference}"))?;
+    let claimed = headers.get("docker-content-digest").and_then(|digest| digest.to_str().ok());
+    if let Some(digest) = [Some(reference), claimed].into_iter().find_map(|digest| digest?.strip_prefix("sha256:")) {
+        verify(&bytes, digest)?;
+    }
+    let manifest: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    if items(&manifest["layers"]).is_empty() {
+        let remedy = "name an artifact of manifests or a chart, not an image's index";
+        return Err(Failure::new(format!("{reference} has no layers"), remedy));
+    }
+    Ok(manifest)
+}
+
+fn unpack(registry: &mut Registry, manifest: &Value) -> Result<Tree, Failure> {
+    let tree = Tree::new()?;
+    let mut unpacker = Unpacker::new(&tree);
+    for layer in items(&manifest["layers"]).iter().filter(|layer| layer["mediaType"] != PROVENANCE) {
+        let digest = checked(text(&layer["digest"]))?;
+        let (bytes, _) = registry.get(&format!("blobs/{digest}"))?;
+        verify(&bytes, digest.trim_start_matches("sha256:"))?;
+        match text(&layer["annotations"]["org.opencontainers.image.title"]) {
+            _ if is_archive(&bytes) => unpacker.unpack(&bytes)?,
+            "" => {
+                return Err(Failure::new(
+                    "a layer is neither a tar archive nor a named file",
+                    "push it with flux or oras",
+                ));
+            }
+            title => {
+                unpacker.count(bytes.len() as u64)?;
+                fs::write(tree.new_file(Path::new(title))?, bytes)?;
+            }
+        }
+    }
+    Ok(tree)
+}
+
+/// The commit that the artifact says it was made from. Flux writes `main@sha1:COMMIT`.
+fn commit(manifest: &Value) -> Option<Commit> {
+    let id = manifest["annotations"]["org.opencontainers.image.revision"].as_str()?.rsplit([':', '/']).next()?;
+    let is_commit = (7..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_commit.then(|| Commit { id: id.to_owned(), author: None })
+}

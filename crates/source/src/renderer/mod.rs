@@ -1,0 +1,6 @@
+//! What turns fetched files into manifests, when they are not manifests already.
+
+pub mod helm;
+pub mod kustomize;
+pub mod template;
+mod unstable;
