@@ -70,6 +70,10 @@ impl<'a> Reader<'a> {
             Ok(text) => text,
             Err(problem) => return problem.into(),
         };
+        if text.trim_start().is_empty() {
+            // It may be what a failed command left, and its objects would be pruned.
+            return Loaded { warnings: vec![format!("{label} is empty")], ..Loaded::default() };
+        }
         if !template::is_template(label) {
             return self.text(&text, label);
         }

@@ -25,6 +25,10 @@ const PASSWORD_HELPER: &str =
 const SSH_COMMAND: &str = r#"ssh -F /dev/null -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=yes \
     -o UserKnownHostsFile="$LOCKAGE_GIT_KNOWN_HOSTS" -i "$LOCKAGE_GIT_IDENTITY""#;
 
+/// Whatever the user's configuration, a checkout is whole and exact, runs no hook and leaves nothing running.
+const SETTINGS: &str = "core.autocrlf=false core.symlinks=true core.hooksPath=/dev/null core.fsmonitor=false \
+    core.sparseCheckout=false gc.autoDetach=false maintenance.autoDetach=false http.lowSpeedLimit=1";
+
 /// Set when Lockage runs from a git hook, and meant for the user's repository.
 const AMBIENT: [&str; 7] = [
     "GIT_WORK_TREE",
@@ -187,9 +191,7 @@ impl Repository<'_> {
         command.env("GIT_DIR", &self.folder).env("GIT_INDEX_FILE", self.tree.aside("index"));
         // Killing git leaves its HTTP helper running, so that must give up by itself.
         let stall = format!("http.lowSpeedTime={}", self.host.timeout().as_secs() + 1);
-        let settings = "core.autocrlf=false core.symlinks=true core.hooksPath=/dev/null core.fsmonitor=false \
-                        core.sparseCheckout=false gc.autoDetach=false maintenance.autoDetach=false http.lowSpeedLimit=1";
-        command.args(settings.split(' ').chain([&*stall]).flat_map(|setting| ["-c", setting]));
+        command.args(SETTINGS.split(' ').chain([&*stall]).flat_map(|setting| ["-c", setting]));
         self.log_in(&mut command)?;
         let remedy = "check the URL, and the credentials: your own, or those of `secretRef`";
         Ok(String::from_utf8_lossy(&self.host.run(command.args(arguments), &[], remedy)?).into_owned())

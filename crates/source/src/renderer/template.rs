@@ -40,7 +40,7 @@ fn environment<'a>(folder: Option<&Path>) -> Result<Environment<'a>, Error> {
     environment.set_debug(true);
     environment.set_formatter(|output, _, value| Ok(output.write_str(&show(value)?)?));
     if let Some(folder) = folder {
-        environment.set_loader(minijinja::path_loader(folder.to_owned()));
+        environment.set_loader(minijinja::path_loader(folder));
     }
     environment.add_filter("to_json", |value: Value| Ok::<_, Error>(json(&value)?.to_string()));
     environment.add_filter("to_yaml", |value: Value| {

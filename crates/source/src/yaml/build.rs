@@ -100,12 +100,20 @@ fn broken(document: &Document, file: &Arc<str>, error: &ScanError) -> Problem {
     // The parser quotes an unexpected character, which may be the first of a password.
     let reason =
         if info.starts_with("unexpected character") { "a value cannot start with this character" } else { &info };
-    let line = document.text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
+    // A slip often reads as the start of a string, and fails a line or two later.
+    let near = [1, 2, 3].map(|back| document.text.lines().nth(error.marker().line().saturating_sub(back)));
+    let near @ [line, ..] = near.map(Option::unwrap_or_default);
     let remedy = if reason.contains("recursion limit") {
         let Fault(message, remedy) = Fault::too_deep();
         return Problem::new(&place, message, remedy);
     } else if line.contains("{{") || line.contains("{%") {
         TEMPLATE_REMEDY
+    } else if line.starts_with("```") {
+        "remove the Markdown fence"
+    } else if near.iter().any(|line| line.contains('\u{a0}')) {
+        "replace the no-break spaces (U+00A0) here or just above with ordinary ones"
+    } else if near.iter().any(|line| line.trim_start().starts_with("//")) {
+        "remove the // comment, which neither JSON nor YAML has"
     } else if line.trim_start_matches(' ').starts_with('\t') {
         "indent with spaces, not tabs"
     } else if reason.contains("anchor") {

@@ -44,19 +44,14 @@ fn push<'a>(documents: &mut Vec<Document<'a>>, text: &'a str, line: usize) {
         if !rest.text.starts_with(['{', '[']) {
             break;
         }
-        let Some(Ok(value)) = serde_json::Deserializer::from_str(rest.text).into_iter::<&RawValue>().next() else {
-            if documents.len() == before {
-                // YAML's flow style opens as JSON does.
-                break;
-            }
-            // A broken line of JSON Lines costs that line alone.
-            let end = rest.text.find("\n{").unwrap_or(rest.text.len());
-            documents.push(Document { text: &rest.text[..end], ..rest });
-            rest.advance(end);
-            continue;
+        let end = match serde_json::Deserializer::from_str(rest.text).into_iter::<&RawValue>().next() {
+            Some(Ok(value)) => value.get().len(),
+            Some(Err(error)) if documents.len() > before => resume(rest.text, error.line()),
+            // YAML's flow style opens as JSON does.
+            _ => break,
         };
-        documents.push(Document { text: value.get(), ..rest });
-        rest.advance(value.get().len());
+        documents.push(Document { text: &rest.text[..end], ..rest });
+        rest.advance(end);
     }
     match documents.len() - before {
         _ if rest.text.is_empty() => {}
@@ -66,6 +61,13 @@ fn push<'a>(documents: &mut Vec<Document<'a>>, text: &'a str, line: usize) {
         }
         _ => documents.push(Document { syntax: Syntax::Yaml, ..rest }),
     }
+}
+
+/// Where the next JSON value may start, after one found broken at `line`. That can be the very line, if the one before
+/// was cut short; any earlier would have text scanned again and again.
+fn resume(text: &str, line: usize) -> usize {
+    let from = text.split_inclusive('\n').take(line.saturating_sub(2)).map(str::len).sum::<usize>();
+    text[from..].find("\n{").map_or(text.len(), |at| from + at)
 }
 
 impl Document<'_> {

@@ -169,3 +169,28 @@ fn a_value_is_one_document_of_any_shape() {
     assert_eq!(parse_value("# no\n", "-p").unwrap_err()[0].message, "it is empty");
     assert!(parse_value("a: 1\0\nb: 2", "-p").unwrap_err()[0].message.contains("control character"));
 }
+
+#[test]
+fn a_slip_of_pasting_is_named() {
+    for (text, remedy) in [
+        ("```yaml\na: 1\n```", "Markdown fence"),
+        ("a:\u{a0}1\nb: 2", "no-break spaces"),
+        ("// note\n{\n\"a\": 1}", "// comment"),
+        ("a:\n\tb: 1", "not tabs"),
+    ] {
+        let problems = parse_value(text, "f").unwrap_err();
+        assert!(problems[0].remedy.contains(remedy), "{problems:?}");
+    }
+}
+
+#[test]
+fn json_that_never_closes_is_scanned_once() {
+    let problems = parse_value(&format!("{{}}\n{}", "{\"a\": [\n".repeat(100_000)), "f").unwrap_err();
+    assert!(problems.len() <= 3, "{} problems", problems.len());
+}
+
+#[test]
+fn an_empty_file_draws_a_warning() {
+    let folder = Folder::with(&[("f.yaml", "\n")]);
+    assert!(run(&files(&folder.arg(""))).unwrap().warnings[0].ends_with("f.yaml is empty"));
+}
