@@ -1,12 +1,22 @@
 //! Whether an object is healthy, and why not.
 
+mod builtin;
+mod explain;
+mod general;
+mod judge;
+mod status;
 mod verdict;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::explain::{Explanation, Related, explain, is_explained_by_pods};
+pub use self::judge::{Context, Judge};
 pub use self::verdict::{Health, Verdict};
 use crate::spec::AppSpec;
 use crate::{Manifest, Object, Problem};
+
+/// Annotation on a CRD: a health rule for its kind, as JSON.
+pub const CRD_ANNOTATION: &str = "lockage.dev/health-rule";
 
 /// An app's own health rules and probes, in a form that the record stores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

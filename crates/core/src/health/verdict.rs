@@ -1,5 +1,7 @@
 //! A judgement of one object's health.
 
+use std::fmt;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,5 +39,41 @@ impl Verdict {
     pub fn plain(health: Health, reason: &str, message: &str) -> Self {
         let (reason, message, rule) = (reason.to_owned(), message.to_owned(), "lockage".to_owned());
         Self { health, reason, message, rule, blocks: health > Health::Suspended, is_final: false, expires: None }
+    }
+}
+
+impl Verdict {
+    pub(super) fn healthy(reason: &str, message: impl AsRef<str>) -> Self {
+        Self::plain(Health::Healthy, reason, message.as_ref())
+    }
+
+    pub(super) fn progressing(reason: &str, message: impl AsRef<str>) -> Self {
+        Self::plain(Health::Progressing, reason, message.as_ref())
+    }
+
+    pub(super) fn degraded(reason: &str, message: impl AsRef<str>) -> Self {
+        Self::plain(Health::Degraded, reason, message.as_ref())
+    }
+
+    pub(super) fn suspended(reason: &str, message: impl AsRef<str>) -> Self {
+        Self::plain(Health::Suspended, reason, message.as_ref())
+    }
+
+    pub(super) fn for_good(self) -> Self {
+        Self { is_final: true, ..self }
+    }
+
+    pub(super) fn never_blocking(self) -> Self {
+        Self { blocks: false, ..self }
+    }
+
+    pub(super) fn by(self, rule: impl Into<String>) -> Self {
+        Self { rule: rule.into(), ..self }
+    }
+}
+
+impl fmt::Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}"))
     }
 }

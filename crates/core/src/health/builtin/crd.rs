@@ -1,0 +1,15 @@
+//! A CustomResourceDefinition is healthy once the server serves its kind.
+
+use crate::Object;
+use crate::health::status::Condition;
+use crate::health::{Health, Verdict};
+
+pub fn judge(crd: &Object) -> Verdict {
+    if let Some(conflict) = Condition::of(crd, "NamesAccepted").filter(|condition| condition.is_false()) {
+        conflict.verdict(Health::Degraded)
+    } else if Condition::of(crd, "Established").is_some_and(Condition::is_true) {
+        Verdict::healthy("Established", "the server serves its kind")
+    } else {
+        Verdict::progressing("NotEstablished", "the server does not serve its kind yet")
+    }
+}

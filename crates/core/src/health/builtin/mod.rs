@@ -1,0 +1,110 @@
+//! The health of Kubernetes' own kinds, a file for each.
+
+mod api_service;
+mod autoscaler;
+mod claim;
+mod crd;
+mod cron_job;
+mod daemon_set;
+mod deployment;
+mod disruption_budget;
+mod ingress;
+mod job;
+mod namespace;
+pub mod pod;
+mod replica_set;
+mod service;
+mod stateful_set;
+
+use super::Verdict;
+use crate::Object;
+use crate::id::kinds;
+
+pub const CRON_JOB: (&str, &str) = ("batch", "CronJob");
+pub const DAEMON_SET: (&str, &str) = ("apps", "DaemonSet");
+pub const REPLICA_SET: (&str, &str) = ("apps", "ReplicaSet");
+pub const REPLICATION_CONTROLLER: (&str, &str) = ("", "ReplicationController");
+const DISRUPTION_BUDGET: (&str, &str) = ("policy", "PodDisruptionBudget");
+
+/// None for a kind that has no file here.
+pub fn judge(object: &Object) -> Option<Verdict> {
+    let judge = match object.gk() {
+        kinds::API_SERVICE => api_service::judge,
+        kinds::CLAIM => claim::judge,
+        kinds::CRD => crd::judge,
+        kinds::DEPLOYMENT => deployment::judge,
+        kinds::HPA => autoscaler::judge,
+        kinds::JOB => job::judge,
+        kinds::NAMESPACE => namespace::judge,
+        kinds::POD => pod::judge,
+        kinds::SERVICE => service::judge,
+        kinds::STATEFUL_SET => stateful_set::judge,
+        CRON_JOB => cron_job::judge,
+        DAEMON_SET => daemon_set::judge,
+        DISRUPTION_BUDGET => disruption_budget::judge,
+        REPLICA_SET | REPLICATION_CONTROLLER => replica_set::judge,
+        ("networking.k8s.io", "Ingress") => ingress::judge,
+        _ => return None,
+    };
+    Some(judge(object).by(format!("built-in {}", object.kind())))
+}
+
+/// Whether Kubernetes itself serves the group. Many a custom group also ends in `k8s.io`.
+pub fn is_own_group(group: &str) -> bool {
+    matches!(group, "" | "apps" | "autoscaling" | "batch" | "extensions" | "policy")
+        || matches!(
+            group.strip_suffix(".k8s.io"),
+            Some(
+                "admissionregistration"
+                    | "apiextensions"
+                    | "apiregistration"
+                    | "certificates"
+                    | "coordination"
+                    | "discovery"
+                    | "events"
+                    | "flowcontrol.apiserver"
+                    | "networking"
+                    | "node"
+                    | "rbac.authorization"
+                    | "resource"
+                    | "scheduling"
+                    | "storage"
+            )
+        )
+}
+
+/// Whether it is one of Kubernetes' own kinds that has no status.
+pub fn has_no_status(kind: (&str, &str)) -> bool {
+    matches!(
+        kind,
+        ("", "ConfigMap" | "Endpoints" | "LimitRange" | "PodTemplate" | "Secret" | "ServiceAccount")
+            | (kinds::RBAC | "coordination.k8s.io" | "discovery.k8s.io" | "node.k8s.io", _)
+            | kinds::MUTATING_WEBHOOK
+            | kinds::VALIDATING_WEBHOOK
+            | (kinds::ADMISSION, "ValidatingAdmissionPolicyBinding")
+            | ("apps", "ControllerRevision")
+            | ("networking.k8s.io", "IngressClass" | "NetworkPolicy")
+            | ("scheduling.k8s.io", "PriorityClass")
+            | ("storage.k8s.io", "CSIDriver" | "StorageClass" | "VolumeAttributesClass")
+    )
+}
+
+/// The number of replicas that a workload asks for.
+fn wanted(workload: &Object) -> i64 {
+    workload["spec"]["replicas"].as_i64().unwrap_or(1)
+}
+
+/// Progressing, while fewer than `wanted` Pods are `state`.
+fn short_of(have: i64, wanted: i64, reason: &str, state: &str) -> Option<Verdict> {
+    (have < wanted).then(|| Verdict::progressing(reason, format!("{have} of {wanted} Pods {state}")))
+}
+
+/// Progressing, while more than `wanted` Pods exist.
+fn surplus(have: i64, wanted: i64) -> Option<Verdict> {
+    let extra = usize::try_from(have.saturating_sub(wanted)).ok().filter(|extra| *extra > 0)?;
+    Some(Verdict::progressing("OldPodsRemain", format!("{} still to stop", crate::words::count(extra, "old Pod"))))
+}
+
+fn all_available(wanted: i64) -> Verdict {
+    Verdict::healthy("Available", format!("{wanted} of {wanted} Pods available"))
+}

@@ -1,0 +1,133 @@
+//! What every reader of a status needs: conditions, generations, and others' text made fit for one line.
+
+use serde_json::Value;
+
+use super::{Health, Verdict};
+use crate::Object;
+use crate::object::{items, text};
+
+/// One entry of a list of conditions.
+#[derive(Clone, Copy)]
+pub struct Condition<'a>(pub &'a Value);
+
+impl<'a> Condition<'a> {
+    pub fn all(status: &'a Value) -> impl Iterator<Item = Self> {
+        items(&status["conditions"]).iter().map(Self)
+    }
+
+    pub fn of(object: &'a Object, kind: &str) -> Option<Self> {
+        object.condition(kind).map(Self)
+    }
+
+    pub fn kind(self) -> &'a str {
+        text(&self.0["type"])
+    }
+
+    pub fn reason(self) -> &'a str {
+        text(&self.0["reason"])
+    }
+
+    pub fn message(self) -> &'a str {
+        text(&self.0["message"])
+    }
+
+    /// None for `Unknown`. Some controllers write a boolean, or lower case.
+    pub fn truth(self) -> Option<bool> {
+        let status = &self.0["status"];
+        status.as_bool().or_else(|| text(status).to_ascii_lowercase().parse().ok())
+    }
+
+    pub fn is_true(self) -> bool {
+        self.truth() == Some(true)
+    }
+
+    pub fn is_false(self) -> bool {
+        self.truth() == Some(false)
+    }
+
+    pub fn status(self) -> &'static str {
+        self.truth().map_or("Unknown", |truth| if truth { "True" } else { "False" })
+    }
+
+    /// Whether it was written for an older generation of `object`.
+    pub fn is_stale(self, object: &Object) -> bool {
+        older_generation(self.0, object).is_some()
+    }
+
+    /// `Ready is False: the disk is full`.
+    pub fn describe(self) -> String {
+        let detail = if self.message().is_empty() { self.reason() } else { self.message() };
+        with_detail(&format!("{} is {}", self.kind(), self.status()), detail)
+    }
+
+    /// A verdict in the condition's own words.
+    pub fn verdict(self, health: Health) -> Verdict {
+        let named = if self.is_false() { format!("Not{}", self.kind()) } else { self.kind().to_owned() };
+        let reason = as_reason(self.reason()).or_else(|| as_reason(&named)).unwrap_or_else(|| health.to_string());
+        Verdict::plain(health, &reason, &self.describe())
+    }
+}
+
+/// A whole number, which some controllers write as a string.
+pub fn number(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| value.as_str()?.parse().ok())
+}
+
+/// A count that Kubernetes leaves out when it is zero.
+pub fn tally(value: &Value) -> i64 {
+    number(value).unwrap_or(0)
+}
+
+/// The `observedGeneration` of `holder`, a status or a condition, when `object` has changed since.
+pub fn older_generation(holder: &Value, object: &Object) -> Option<i64> {
+    number(&holder["observedGeneration"]).filter(|observed| object.generation().is_some_and(|now| *observed < now))
+}
+
+/// Progressing, when the status says that it is about an older generation.
+pub fn outdated(object: &Object) -> Option<Verdict> {
+    older_generation(&object["status"], object).map(|_| not_observed(object))
+}
+
+/// As [`outdated`], for controllers that always report a generation, so that none means not yet.
+pub fn unobserved(object: &Object) -> Option<Verdict> {
+    let observed = tally(&object["status"]["observedGeneration"]);
+    (observed < object.generation().unwrap_or(1)).then(|| not_observed(object))
+}
+
+pub fn not_observed(object: &Object) -> Verdict {
+    let generation = object.generation().unwrap_or(1);
+    Verdict::progressing("NotObserved", format!("its controller has not yet reported on generation {generation}"))
+}
+
+/// Whether nothing has been written to the status.
+pub fn is_blank(status: &Value) -> bool {
+    match status {
+        Value::Null => true,
+        Value::Object(fields) => fields.values().all(is_blank),
+        Value::Array(items) => items.is_empty(),
+        Value::String(text) => text.is_empty(),
+        _ => false,
+    }
+}
+
+/// `words` as one word in CamelCase, unless it is a whole sentence.
+pub fn as_reason(words: &str) -> Option<String> {
+    let parts: Vec<&str> = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| !part.is_empty()).collect();
+    let capitalised = |part: &&str| {
+        let (first, rest) = part.split_at(1);
+        let shouted = rest.len() > 1 && !words.contains(|c: char| c.is_ascii_lowercase());
+        first.to_ascii_uppercase() + &if shouted { rest.to_ascii_lowercase() } else { rest.to_owned() }
+    };
+    ((1..=5).contains(&parts.len()) && words.len() <= 64).then(|| parts.iter().map(capitalised).collect())
+}
+
+pub fn with_detail(summary: &str, detail: &str) -> String {
+    if detail.trim().is_empty() { summary.to_owned() } else { format!("{summary}: {detail}") }
+}
+
+/// Text from the cluster without line breaks or terminal controls.
+///
+/// It is not shortened: whoever shows it masks Secret values first, and would not recognise half of one.
+pub fn one_line(text: &str) -> String {
+    text.split(char::is_control).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}
