@@ -1,1 +1,32 @@
-fn main() {}
+//! The `lockage` command.
+
+mod args;
+mod commands;
+mod exit;
+mod output;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::Cli;
+use crate::exit::Failure;
+use crate::session::Session;
+
+fn main() -> ExitCode {
+    let Cli { command, global } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return exit::usage(&error),
+    };
+    let runtime = match tokio::runtime::Builder::new_multi_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(error) => return Failure::Other(format!("cannot start: {error}")).report(global.output, None),
+    };
+    let mut session = Session::new(global);
+    let ended = runtime.block_on(command.run(&mut session));
+    let code = session.end(ended);
+    // A prompt or a credential plugin may still be blocking one of its threads.
+    runtime.shutdown_background();
+    code
+}

@@ -50,6 +50,27 @@ pub fn estimate(live: &Object, wanted: &Object) -> Vec<FieldChange> {
     changes
 }
 
+/// The fields that the server calls immutable. Where it names only their parent, the changes say which they are.
+pub fn name_immutable(fields: &[&str], changes: &[FieldChange]) -> String {
+    let mutable = [
+        "replicas",
+        "template",
+        "updateStrategy",
+        "persistentVolumeClaimRetentionPolicy",
+        "minReadySeconds",
+        "ordinals",
+        "resources",
+    ];
+    let under_spec = changes.iter().filter_map(|change| change.path.strip_prefix("spec.")?.split(['.', '[']).next());
+    let culprits: BTreeSet<String> =
+        under_spec.filter(|field| !mutable.contains(field)).map(|field| format!("spec.{field}")).collect();
+    let named = fields.iter().flat_map(|field| match *field {
+        "spec" if !culprits.is_empty() => culprits.iter().cloned().collect(),
+        field => vec![field.to_owned()],
+    });
+    named.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(", ")
+}
+
 /// The path of the field `key` of the map at `path`.
 pub fn child_path(path: &str, key: &str) -> String {
     let plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');

@@ -15,6 +15,7 @@ pub mod object;
 pub mod observed;
 pub mod order;
 pub mod ownership;
+pub mod patch;
 pub mod path;
 pub mod pointer;
 pub mod prune;

@@ -49,6 +49,30 @@ impl Secrets {
         entries(&object["stringData"]).for_each(|(_, value)| self.add(text(value)));
     }
 
+    /// Learns the values in a patch to the object `id`, if that is a Secret.
+    pub fn learn_patch(&mut self, id: &ObjectRef, patch: &Value) {
+        if id.gk() != kinds::SECRET {
+            return;
+        }
+        let steps = crate::object::items(patch).iter().map(|step| &step["value"]);
+        for value in steps.chain([&patch["data"], &patch["stringData"]]) {
+            for value in entries(value)
+                .map(|(_, value)| value)
+                .chain([value])
+                .filter(|value| !value.is_null() && !value.is_object())
+            {
+                let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                self.add(&String::from_utf8(BASE64_STANDARD.decode(&written).unwrap_or_default()).unwrap_or_default());
+                self.add(&written);
+            }
+        }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.values.extend(other.values);
+        self.finder = OnceLock::new();
+    }
+
     pub fn add(&mut self, value: &str) {
         if !value.is_empty() && self.values.insert(value.to_owned()) {
             self.finder = OnceLock::new();

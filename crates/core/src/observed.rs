@@ -6,7 +6,7 @@ use crate::ownership::Marks;
 use crate::record::{Entry, Run, marked_revision};
 use crate::refusal::Refusal;
 use crate::release::asks_to_be_kept;
-use crate::{Object, fields, keys};
+use crate::{AppId, Object, fields, keys};
 
 #[derive(Clone, Debug)]
 pub enum Observed {
@@ -65,15 +65,14 @@ impl Observed {
         self.seen()?.object.as_ref()
     }
 
-    /// The health of the member that `entry` records.
-    pub fn verdict(&self, entry: &Entry) -> Verdict {
+    /// The health of the member of `app` that `entry` records.
+    pub fn verdict(&self, app: &AppId, entry: &Entry) -> Verdict {
         let plain = |health, reason: &str, message: &str| Verdict::plain(health, reason, message);
         match (self, &entry.run) {
-            (Self::Present(seen), _) if entry.shared || entry.intent || entry.uid.as_ref() == Some(&seen.marks.uid) => {
-                seen.verdict.clone()
+            (Self::Present(seen), _) if entry.shared || seen.marks.is_member(app, Some(entry)) => seen.verdict.clone(),
+            (Self::Present(_), _) => {
+                plain(Health::Missing, "NotOurs", "the object that has this name is not the app's")
             }
-            (Self::Present(seen), _) if seen.marks.labels_applied => seen.verdict.clone(),
-            (Self::Present(_), _) => plain(Health::Missing, "Replaced", "someone else's object now has this name"),
             (Self::Absent, Some(Run::Succeeded)) => {
                 plain(Health::Healthy, "Completed", "it succeeded, and has been removed")
             }

@@ -104,6 +104,8 @@ pub enum Outcome {
     Failed,
     /// A newer revision took over before this one ended.
     Superseded,
+    /// The app is being deleted, or its deletion was held.
+    Deleting,
 }
 
 impl Outcome {

@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::diff::FieldChange;
 use crate::digest::{Digest, Hasher};
 use crate::health::{Health, Verdict};
+use crate::record::{Outcome, Record};
 use crate::{AppId, Object, ObjectRef, Problem};
 
 /// The account of a `plan`, `apply`, `rollback` or `delete`. It holds no Secret's value.
@@ -168,4 +169,39 @@ pub struct Status {
     pub message: String,
     /// Unhealthy first.
     pub resources: Vec<Resource>,
+}
+
+impl Status {
+    /// The one thing most worth saying: the worst resource's trouble, or else the app's own message.
+    pub fn headline(&self) -> String {
+        let worst = self
+            .resources
+            .first()
+            .filter(|resource| self.health != Health::Healthy && resource.health != Health::Healthy);
+        worst.map_or_else(|| self.message.clone(), |resource| format!("{}: {}", resource.id, resource.message))
+    }
+
+    /// Each resource comes with whether it counts against the app's health, as one that would hold a rollout does.
+    pub fn new(app: &AppId, record: &Record, resources: Vec<(Resource, bool)>) -> Self {
+        let worst = resources.iter().filter(|(_, counts)| *counts).map(|(resource, _)| resource.health).max();
+        let active = record.active();
+        let (revision, outcome) = active.map_or((0, Outcome::Succeeded), |active| (active.number, active.outcome));
+        // Old objects may all be healthy while the revision that should have changed them has not.
+        let unwritten = record.inventory.values().any(|entry| entry.intent && entry.left.is_none());
+        let (floor, message) = match outcome {
+            Outcome::Deleting => {
+                (Health::Progressing, "the app is being deleted; run delete again to finish".to_owned())
+            }
+            Outcome::Succeeded | Outcome::Applied => (Health::Healthy, String::new()),
+            _ => {
+                let floor = if unwritten && !outcome.is_good() { Health::Progressing } else { Health::Healthy };
+                let why = active.map_or("", |active| &active.message);
+                (floor, format!("revision {revision} is {outcome:?}{}{why}", if why.is_empty() { "" } else { ": " }))
+            }
+        };
+        let mut resources: Vec<Resource> = resources.into_iter().map(|(resource, _)| resource).collect();
+        resources.sort_by_key(|resource| std::cmp::Reverse(resource.health));
+        let health = worst.unwrap_or(Health::Healthy).max(floor);
+        Self { app: app.name.clone(), namespace: app.namespace.clone(), revision, health, message, resources }
+    }
 }

@@ -1,1 +1,29 @@
-//! Placeholder.
+//! The pass against a cluster: observe, plan, write, wait and prune.
+//!
+//! Make a [`Request`], then look at its [`Plan`] or [`deliver`] it. Nothing here prints: a run speaks through
+//! [`Event`]s, and ends in a report.
+
+pub mod cluster;
+mod drive;
+mod error;
+mod event;
+mod evidence;
+mod lease;
+mod observe;
+mod plan;
+mod request;
+mod rollout;
+mod single;
+mod status;
+mod store;
+mod watch;
+
+pub use drive::{Review, deliver};
+pub use error::Error;
+pub use event::{Event, Listener};
+pub use plan::{Plan, Use};
+pub use request::{Options, Purpose, Request};
+pub use rollout::Stop;
+pub use single::Single;
+pub use status::{follow, record, status};
+pub use store::apps;

@@ -11,7 +11,7 @@ mod settings;
 use std::collections::{BTreeMap, HashMap};
 
 pub use self::foreign::Hook;
-pub use self::place::{Namespaces, place};
+use self::place::{Namespaces, place};
 pub use self::schedule::Schedule;
 pub use self::settings::{Settings, asks_to_be_kept};
 use crate::digest::{Digest, Hasher, Key};
@@ -20,6 +20,7 @@ use crate::id::kinds;
 use crate::mask::Secrets;
 use crate::object::text;
 use crate::path::FieldPath;
+use crate::record::Occasion;
 use crate::scope::{Defined, Scope};
 use crate::spec::AppSpec;
 use crate::{AppId, GroupKind, Manifest, Object, ObjectRef, Place, Problem, keys, pointer};
@@ -87,43 +88,71 @@ pub struct Release {
     definitions: HashMap<GroupKind, usize>,
 }
 
-impl Release {
-    /// `scope_of` knows the kinds that the cluster serves.
-    pub fn new(
-        app: AppId,
-        Content { mut spec, mut manifests, rules }: Content,
+/// A content with every object cleaned, placed and checked.
+pub struct Resolved {
+    /// As in [`Release`].
+    pub spec: AppSpec,
+    pub rules: Rules,
+    /// In the order in which they were written.
+    pub members: Vec<Member>,
+    pub warnings: Vec<String>,
+}
+
+impl Content {
+    /// `home` is the namespace of objects that name none, and `scope_of` knows the kinds that the cluster serves.
+    pub fn resolve(
+        self,
+        home: Option<&str>,
         scope_of: impl Fn(&GroupKind) -> Option<Scope>,
-    ) -> Result<Self, Vec<Problem>> {
+    ) -> Result<Resolved, Vec<Problem>> {
+        let Self { mut spec, mut manifests, rules } = self;
         manifests.retain(|manifest| !foreign::is_left_out(&manifest.object));
-        let target = spec.target_namespace.take();
-        let namespaces = Namespaces { home: Some(&app.namespace), target: target.as_deref() };
-        let (mut problems, mut warnings) = (Vec::new(), Vec::new());
-        let rules = match rules.map_or_else(|| Rules::gather(&spec, &mut manifests), |rules| Ok((rules, Vec::new()))) {
-            Ok((rules, notes)) => {
-                warnings = notes;
-                rules
-            }
-            Err(faults) => {
-                problems = faults;
-                Rules::default()
-            }
+        let gathered = rules.map_or_else(|| Rules::gather(&spec, &mut manifests), |rules| Ok((rules, Vec::new())));
+        let ((rules, mut warnings), mut problems) = match gathered {
+            Ok(gathered) => (gathered, Vec::new()),
+            Err(problems) => (Default::default(), problems),
         };
-        problems.extend(place(&mut manifests, namespaces, scope_of));
+        let target = spec.target_namespace.take();
+        problems.extend(place(&mut manifests, Namespaces { home, target: target.as_deref() }, scope_of));
         warnings.extend(rules.unused_probes(manifests.iter().map(|manifest| &manifest.object)));
 
         spec.sources.clear();
         spec.phases.iter_mut().for_each(|phase| phase.objects.clear());
         let mut members: Vec<Member> = manifests.into_iter().map(|m| member(m, &spec, &mut problems)).collect();
-        members.sort_by(|a, b| a.id.cmp(&b.id));
         problems.extend(schedule::level(&mut members).err());
-        if !problems.is_empty() {
-            problems.sort();
-            return Err(problems);
-        }
         warnings.extend(unhonoured(&members));
+        problems.sort();
+        if problems.is_empty() { Ok(Resolved { spec, rules, members, warnings }) } else { Err(problems) }
+    }
+}
+
+/// The values that must not be shown.
+pub fn secrets_of(members: &[Member]) -> Secrets {
+    let mut secrets = Secrets::default();
+    for member in members {
+        secrets.learn(&member.object);
+        member.confidential.iter().for_each(|value| secrets.add(value));
+    }
+    secrets
+}
+
+impl Release {
+    pub fn new(
+        app: AppId,
+        content: Content,
+        scope_of: impl Fn(&GroupKind) -> Option<Scope>,
+    ) -> Result<Self, Vec<Problem>> {
+        let Resolved { spec, rules, mut members, warnings } = content.resolve(Some(&app.namespace), scope_of)?;
+        members.sort_by(|a, b| a.id.cmp(&b.id));
         let defined =
             members.iter().zip(0..).filter_map(|(member, index)| Some((Defined::by(&member.object)?.kind, index)));
         Ok(Self { app, spec, rules, definitions: defined.collect(), members, warnings })
+    }
+
+    /// The release that deleting the app rolls out: only the hooks of that occasion.
+    pub fn delete_hooks(mut self) -> Self {
+        self.members.retain(|member| member.hook().is_some_and(|hook| hook.moment(Occasion::Delete).is_some()));
+        Self { definitions: HashMap::new(), warnings: Vec::new(), ..self }
     }
 
     pub fn index_of(&self, id: &ObjectRef) -> Option<usize> {
@@ -161,16 +190,6 @@ impl Release {
     /// A hash of the members' digests, given in order of identity.
     pub fn digest_of_members(digests: impl Iterator<Item = Digest>) -> Digest {
         digests.fold(&mut Hasher::default(), Hasher::digest).finish()
-    }
-
-    /// The values that must not be shown.
-    pub fn secrets(&self) -> Secrets {
-        let mut secrets = Secrets::default();
-        for member in &self.members {
-            secrets.learn(&member.object);
-            member.confidential.iter().for_each(|value| secrets.add(value));
-        }
-        secrets
     }
 }
 

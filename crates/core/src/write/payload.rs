@@ -42,9 +42,14 @@ impl Draft<'_> {
         manager_for(self.app, self.shared)
     }
 
+    /// The draft for changing `live`. A Job that has its TTL keeps it, and one whose TTL is withheld stays so.
+    pub fn over(self, live: &Object) -> Self {
+        Self { withhold_ttl: live["spec"]["ttlSecondsAfterFinished"].is_null(), ..self }
+    }
+
     /// The object as written, marked with the app and, if given, the revision.
     fn marked(&self, mut object: Object, mark: Option<&str>) -> Object {
-        if self.withhold_ttl {
+        if self.withhold_ttl && self.member.id.gk() == kinds::JOB {
             object.take(&["spec", "ttlSecondsAfterFinished"]);
         }
         if !self.shared {

@@ -1,0 +1,185 @@
+//! The flags that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, ValueEnum};
+use lockage_core::prune::{Allowance, Guards, Limit};
+use lockage_core::spec::{check_name, check_namespace};
+use lockage_engine::Options;
+
+use crate::commands::Command;
+
+/// Delivers a set of Kubernetes objects as one app: plan, apply phase by phase, wait for health, prune.
+///
+/// Exit status: 0 done; 1 failed, held, timed out or not Healthy; 2 bad usage or invalid input, found before any
+/// write; 3 changes are pending (plan --exit-code).
+#[derive(Parser)]
+#[command(name = "lockage", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Anywhere")]
+pub struct Global {
+    /// The app's home, where its record lives, and the default for objects that name no namespace
+    #[arg(short, long, global = true, value_parser = namespace)]
+    pub namespace: Option<String>,
+    /// The kubeconfig to use instead of KUBECONFIG and ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    pub context: Option<String>,
+    /// Act as this user
+    #[arg(long = "as", global = true, value_name = "USER")]
+    pub as_user: Option<String>,
+    /// Act as a member of this group, with --as
+    #[arg(long, global = true, value_name = "GROUP", requires = "as_user")]
+    pub as_group: Vec<String>,
+    /// Use the local sandbox cluster, starting it if it is not running
+    #[arg(long, global = true, conflicts_with_all = ["kubeconfig", "context"])]
+    pub sandbox: bool,
+    /// The form of what goes to stdout
+    #[arg(short, long, global = true, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+    /// Show new objects whole, and long values uncut
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The app")]
+pub struct AppArgs {
+    /// The app's name
+    #[arg(short, long, value_name = "NAME", value_parser = app_name)]
+    pub app: Option<String>,
+    /// The file that holds the App [default: ./lockage.yaml, unless --app is given]
+    #[arg(short, long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Sources, in place of the App's own")]
+pub struct SourceArgs {
+    /// A file, a folder (read recursively), a URL, or - for stdin; a file named *.j2 is a Jinja template
+    #[arg(short = 'f', long = "filename", value_name = "FILE|DIR|URL|-")]
+    pub files: Vec<String>,
+    /// A kustomization
+    #[arg(short, long, value_name = "DIR")]
+    pub kustomize: Vec<String>,
+    /// A Helm chart: a folder, an archive, an oci:// reference or REPO/NAME
+    #[arg(long, value_name = "REF")]
+    pub chart: Vec<String>,
+    #[command(flatten)]
+    pub values: ValueArgs,
+    /// Move every namespaced object here, with the subjects and service references that point at them
+    #[arg(long, value_name = "NAMESPACE", value_parser = namespace)]
+    pub target_namespace: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ValueArgs {
+    /// A value for templates and charts
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// A file of values for templates and charts
+    #[arg(long, value_name = "FILE")]
+    pub values: Vec<PathBuf>,
+}
+
+/// The flags that change what an apply or a rollback would do, and so its plan.
+#[derive(Args)]
+#[command(next_help_heading = "What may be done")]
+pub struct Permissions {
+    /// Create the home and target namespaces if they are missing; the app does not own them
+    #[arg(long)]
+    pub create_namespace: bool,
+    /// Take existing objects that no controller and no other app owns
+    #[arg(long)]
+    pub adopt: bool,
+    /// After adopting a Helm release's objects, delete Helm's record of it
+    #[arg(long)]
+    pub retire_helm_release: bool,
+    /// The most that may be pruned, as a count or a share of the app
+    #[arg(long, value_name = "N|P%")]
+    pub max_prune: Option<Limit>,
+    /// Prune everything if the source is empty
+    #[arg(long)]
+    pub allow_empty: bool,
+    #[command(flatten)]
+    pub allow: AllowDelete,
+}
+
+#[derive(Args)]
+pub struct AllowDelete {
+    /// Delete this object although a guard would hold it
+    #[arg(long, value_name = "[NS/]KIND/NAME")]
+    pub allow_delete: Vec<Allowance>,
+}
+
+/// The flags of every command that writes.
+#[derive(Args)]
+#[command(next_help_heading = "How to run")]
+pub struct RunArgs {
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Do not wait for health after the last phase, or for deleted objects to go; gates between phases still hold
+    #[arg(long)]
+    pub no_wait: bool,
+    /// Do not dry-run creates and deletes first; quicker, but a bad object stops the run halfway
+    #[arg(long)]
+    pub no_preflight: bool,
+    /// The longest to wait, such as 90s or 10m [default: 5m, or the App's progress deadline]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// Write only if the plan still has this digest
+    #[arg(long, value_name = "PLAN_DIGEST")]
+    pub expect: Option<String>,
+}
+
+impl Permissions {
+    pub fn grant(&self, options: Options) -> Options {
+        let guards =
+            Guards { max: self.max_prune, allow_empty: self.allow_empty, allowed: self.allow.allow_delete.clone() };
+        Options {
+            create_namespace: self.create_namespace,
+            adopt: self.adopt,
+            retire_helm: self.retire_helm_release,
+            guards,
+            ..options
+        }
+    }
+}
+
+impl RunArgs {
+    pub fn pace(&self, options: Options) -> Options {
+        let Self { no_wait, no_preflight, timeout, .. } = *self;
+        Options { no_wait, no_preflight, timeout, expect: self.expect.clone(), ..options }
+    }
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    check_namespace(text).map(|()| text.to_owned())
+}
+
+fn app_name(text: &str) -> Result<String, &'static str> {
+    check_name(text).map(|()| text.to_owned())
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| duration.try_into().ok());
+    parsed.ok_or("give a length of time with its unit, such as 90s, 5m or 1h30m")
+}

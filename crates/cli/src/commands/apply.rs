@@ -1,0 +1,32 @@
+//! `lockage apply`.
+
+use super::deliver::{deliver, require_consent};
+use super::sources;
+use crate::args::{AppArgs, Permissions, RunArgs, SourceArgs};
+use crate::exit::{Exit, Failure};
+use crate::output;
+use crate::session::Session;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    app: AppArgs,
+    #[command(flatten)]
+    sources: SourceArgs,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    permissions: Permissions,
+}
+
+pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
+    let named = session.named(&args.app)?;
+    require_consent(&args.run, args.sources.files.iter().any(|file| file == "-"))?;
+    let options = args.run.pace(args.permissions.grant(session.options()));
+    let (cluster, request, notes) = sources::to_apply(session, &named, &args.sources, options).await?;
+    let exit = deliver(session, &cluster, &request, &args.run).await?;
+    for note in notes.iter().filter(|_| exit == Exit::Done) {
+        output::passage(&cluster.secrets().scrub(note));
+    }
+    Ok(exit)
+}

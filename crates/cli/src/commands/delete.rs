@@ -1,0 +1,30 @@
+//! `lockage delete`.
+
+use lockage_engine::Request;
+
+use super::deliver::{deliver, require_consent};
+use crate::args::{AllowDelete, AppArgs, RunArgs};
+use crate::exit::{Exit, Failure};
+use crate::session::Session;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Leave every object running, without Lockage's marks, and delete only the record
+    #[arg(long)]
+    orphan: bool,
+    #[command(flatten)]
+    allow: AllowDelete,
+    #[command(flatten)]
+    app: AppArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
+    let named = session.named(&args.app)?;
+    require_consent(&args.run, false)?;
+    let (cluster, app) = session.open(&named).await?;
+    let mut options = args.run.pace(session.options());
+    options.guards.allowed = args.allow.allow_delete;
+    deliver(session, &cluster, &Request::delete(&cluster, &app, args.orphan, options).await?, &args.run).await
+}

@@ -1,0 +1,93 @@
+//! What apply, rollback and delete share: show the plan, ask, run, and report.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, IsTerminal, stderr, stdin};
+
+use lockage_core::report::{Action, Report};
+use lockage_engine::cluster::Cluster;
+use lockage_engine::{Event, Plan, Request, Review, Stop};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::args::RunArgs;
+use crate::exit::{Exit, Failure};
+use crate::output::{self, Stream};
+use crate::session::Session;
+
+/// Refuses at once, before any slow work, a run that would have to ask and cannot.
+pub fn require_consent(run: &RunArgs, stdin_is_a_source: bool) -> Result<(), Failure> {
+    let terminal =
+        stdin().is_terminal() || (stdin_is_a_source && stderr().is_terminal() && File::open("/dev/tty").is_ok());
+    match run.yes || terminal {
+        true => Ok(()),
+        false => {
+            Err(Failure::Usage("there is no terminal to ask on; pass --yes to go ahead without being asked".into()))
+        }
+    }
+}
+
+pub async fn deliver(session: &Session, cluster: &Cluster, request: &Request, run: &RunArgs) -> Result<Exit, Failure> {
+    let stop = stop_on_signal(cluster);
+    let verbose = session.global.verbose > 0;
+    let mut shown: Option<Report> = None;
+    let review = async |plan: &Plan, report: &Report| {
+        session.progress.clear();
+        if shown.replace(report.clone()).is_some() {
+            output::note("the cluster has changed meanwhile, and with it the plan");
+        }
+        let asks = !run.yes && report.changes.iter().any(|change| change.action != Action::Hold);
+        output::warnings(&report.warnings);
+        match (session.json(), asks) {
+            (false, _) => output::plan(Stream::Out, report, verbose),
+            (true, true) => output::plan(Stream::Err, report, verbose),
+            (true, false) => {}
+        }
+        if !asks {
+            return Review::Waived;
+        }
+        if !ask(format!("Make these changes on {}?", cluster.server())).await {
+            return Review::Declined;
+        }
+        let offer = !request.options.retire_helm && !plan.helm_releases().is_empty();
+        Review::Approved {
+            retire_helm: offer
+                && ask("Delete Helm's record of the release afterwards, leaving its objects?".into()).await,
+        }
+    };
+    let report = lockage_engine::deliver(cluster, request, &stop, review).await?;
+    session.progress.clear();
+    let fresh_warnings =
+        report.warnings.iter().filter(|warning| shown.as_ref().is_none_or(|shown| !shown.warnings.contains(warning)));
+    output::warnings(&fresh_warnings.cloned().collect::<Vec<_>>());
+    output::conclude(session.json(), &report, shown.as_ref(), verbose);
+    Ok(Exit::of(&report))
+}
+
+/// The first signal stops the run in good order. The second does not wait for that.
+fn stop_on_signal(cluster: &Cluster) -> Stop {
+    let stop = Stop::default();
+    if let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
+        let (stop, cluster) = (stop.clone(), cluster.clone());
+        tokio::spawn(async move {
+            let mut next = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
+            next().await;
+            cluster.tell(Event::Notice("stopping; interrupt again to quit at once".into()));
+            stop.request();
+            next().await;
+            std::process::exit(Exit::Failed as i32);
+        });
+    }
+    stop
+}
+
+async fn ask(question: String) -> bool {
+    output::prompt(&question);
+    let answer = tokio::task::spawn_blocking(|| {
+        let mut line = String::new();
+        match stdin().is_terminal() {
+            true => stdin().read_line(&mut line),
+            false => File::open("/dev/tty").and_then(|terminal| BufReader::new(terminal).read_line(&mut line)),
+        }
+        .map(|_| line)
+    });
+    matches!(answer.await, Ok(Ok(line)) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+}

@@ -1,0 +1,52 @@
+//! `lockage health`.
+
+use std::path::PathBuf;
+
+use lockage_core::health::{Context, Health, Judge, Rules};
+use lockage_core::mask::Secrets;
+use lockage_core::report::Resource;
+
+use crate::exit::{Exit, Failure};
+use crate::output;
+use crate::session::Session;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file or folder of objects with their status, or - for stdin
+    #[arg(short = 'f', long = "filename", value_name = "FILE|DIR|-", required = true)]
+    files: Vec<String>,
+    /// An App's file, whose health rules and probes are used
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Leave out the built-in rule library, to see the general reading of each status
+    #[arg(long)]
+    no_library: bool,
+}
+
+pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
+    let spec =
+        args.config.as_deref().map(lockage_source::read_app).transpose()?.map(|file| file.spec).unwrap_or_default();
+    let mut manifests = tokio::task::spawn_blocking(move || lockage_source::read_objects(&args.files)).await??;
+    let (rules, warnings) = Rules::gather(&spec, &mut manifests)?;
+    output::warnings(&warnings);
+    let judge = Judge::new(&rules).map_err(Failure::Usage)?;
+    let judge = if args.no_library { judge.without_library() } else { judge };
+
+    let mut secrets = Secrets::default();
+    manifests.iter().for_each(|manifest| secrets.learn(&manifest.object));
+    let judged = manifests.iter().map(|manifest| {
+        let mut verdict = judge.judge(&manifest.object, Context { has_status: None, now: None });
+        verdict.message = secrets.scrub(&verdict.message);
+        Resource::new(manifest.object.id(), "", verdict)
+    });
+    let resources: Vec<Resource> = judged.collect();
+    if resources.is_empty() {
+        return Err(Failure::Usage("the input holds no objects to judge".into()));
+    }
+    if session.json() {
+        output::json(&resources)
+    } else {
+        output::verdicts(&resources)
+    }
+    Ok(Exit::healthy(resources.iter().all(|resource| resource.health == Health::Healthy)))
+}

@@ -1,0 +1,54 @@
+//! `lockage history`.
+
+use serde_json::json;
+
+use crate::args::AppArgs;
+use crate::exit::{Exit, Failure};
+use crate::output::{self, Table};
+use crate::session::Session;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
+    let named = session.named(&args.app)?;
+    let (cluster, app) = session.open(&named).await?;
+    let revisions = lockage_engine::record(&cluster, &app).await?.revisions;
+    let states = (1..=revisions.len()).map(|place| if place == revisions.len() { "Active" } else { "Archived" });
+    if session.json() {
+        let rows = revisions.iter().zip(states).map(|(revision, state)| {
+            json!({
+                "revision": revision.number, "state": state, "outcome": revision.outcome, "message": revision.message,
+                "digest": revision.digest, "objects": revision.objects, "commit": revision.commit, "author": revision.author,
+                "started": revision.started, "finished": revision.finished, "rollbackOf": revision.rollback_of,
+            })
+        });
+        output::json(&rows.collect::<Vec<_>>());
+        return Ok(Exit::Done);
+    }
+    let mut table =
+        Table::new(["REVISION", "STATE", "OUTCOME", "STARTED", "TOOK", "OBJECTS", "COMMIT", "AUTHOR", "MESSAGE"]);
+    for (revision, state) in revisions.iter().zip(states) {
+        let took =
+            revision.finished.map(|finished| format!("{}s", finished.duration_since(revision.started).as_secs()));
+        let rollback = revision.rollback_of.map(|number| format!("rollback to {number}"));
+        let message: Vec<&str> =
+            rollback.iter().chain([&revision.message]).map(String::as_str).filter(|part| !part.is_empty()).collect();
+        table.row([
+            revision.number.to_string(),
+            state.to_owned(),
+            format!("{:?}", revision.outcome),
+            output::time(revision.started),
+            took.unwrap_or_default(),
+            revision.objects.to_string(),
+            revision.commit.iter().flat_map(|commit| commit.chars().take(12)).collect(),
+            revision.author.clone().unwrap_or_default(),
+            message.join("; "),
+        ]);
+    }
+    table.print();
+    Ok(Exit::Done)
+}

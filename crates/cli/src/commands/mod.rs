@@ -1,0 +1,68 @@
+//! One file for each command.
+
+mod absent;
+mod apply;
+mod delete;
+mod deliver;
+mod health;
+mod history;
+mod list;
+mod patch;
+mod plan;
+mod render;
+mod rollback;
+pub mod sandbox;
+mod sources;
+mod status;
+
+use clap::Subcommand;
+
+use crate::exit::{Exit, Failure};
+use crate::session::Session;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show what apply would do, by the server's own dry run; it writes nothing
+    Plan(plan::Args),
+    /// Show the plan, ask, write phase by phase, wait for health, then prune
+    Apply(apply::Args),
+    /// Show the health of an app and of each of its resources
+    Status(status::Args),
+    /// List the apps in a namespace, or in all of them
+    List(list::Args),
+    /// Delete an app's objects and its record
+    Delete(delete::Args),
+    /// List an app's revisions
+    History(history::Args),
+    /// Bring back an earlier revision, planned and gated like any apply
+    Rollback(rollback::Args),
+    /// Print the objects that a source gives, without a cluster
+    Render(render::Args),
+    /// Judge the health of objects from a file or a pipe, without a cluster
+    Health(health::Args),
+    /// Patch one object in place; a second run writes nothing
+    Patch(patch::Args),
+    /// Delete one object if it exists
+    Absent(absent::Args),
+    /// Run a real local control plane with a simulated node
+    Sandbox(sandbox::Args),
+}
+
+impl Command {
+    pub async fn run(self, session: &mut Session) -> Result<Exit, Failure> {
+        match self {
+            Self::Plan(args) => plan::run(session, args).await,
+            Self::Apply(args) => apply::run(session, args).await,
+            Self::Status(args) => status::run(session, args).await,
+            Self::List(args) => list::run(session, args).await,
+            Self::Delete(args) => delete::run(session, args).await,
+            Self::History(args) => history::run(session, args).await,
+            Self::Rollback(args) => rollback::run(session, args).await,
+            Self::Render(args) => render::run(session, args).await,
+            Self::Health(args) => health::run(session, args).await,
+            Self::Patch(args) => patch::run(session, args).await,
+            Self::Absent(args) => absent::run(session, args).await,
+            Self::Sandbox(args) => sandbox::run(session, args).await,
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! `lockage plan`.
+
+use lockage_core::report::Conclusion;
+use lockage_engine::{Plan, Use};
+
+use super::sources;
+use crate::args::{AppArgs, Permissions, SourceArgs};
+use crate::exit::{Exit, Failure};
+use crate::output;
+use crate::session::Session;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Exit with status 3 if there are changes
+    #[arg(long)]
+    exit_code: bool,
+    #[command(flatten)]
+    app: AppArgs,
+    #[command(flatten)]
+    sources: SourceArgs,
+    #[command(flatten)]
+    permissions: Permissions,
+}
+
+pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
+    let (named, options) = (session.named(&args.app)?, args.permissions.grant(session.options()));
+    let (cluster, request, _) = sources::to_apply(session, &named, &args.sources, options).await?;
+    let report = Plan::make(&cluster, &request, Use::Preview).await?.report();
+    session.progress.clear();
+    output::warnings(&report.warnings);
+    output::conclude(session.json(), &report, None, session.global.verbose > 0);
+    Ok(if args.exit_code && report.result == Conclusion::Planned { Exit::Pending } else { Exit::of(&report) })
+}

@@ -1,0 +1,103 @@
+//! `lockage sandbox`.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use clap::Subcommand;
+use lockage_engine::Event;
+use lockage_sandbox::Running;
+use serde_json::json;
+use tokio::task::spawn_blocking;
+
+use crate::exit::{Exit, Failure};
+use crate::output::{self, Progress};
+use crate::session::Session;
+
+const NO_CONTAINERS: &str =
+    "the sandbox runs no container: Pods are simulated, so no operator, webhook or APIService of an app answers";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+    /// The sandbox's folder [default: LOCKAGE_SANDBOX_DIR, or lockage/sandbox in your state folder]
+    #[arg(long, global = true)]
+    dir: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Start it, fetching its programs if need be, and print its kubeconfig's path
+    Up,
+    /// Stop it, and delete its data
+    Down,
+    /// Say whether it is running
+    Status,
+    /// The process that `up` leaves behind
+    #[command(hide = true)]
+    Supervise,
+}
+
+fn folder(dir: Option<PathBuf>) -> Result<PathBuf, Failure> {
+    let dir = dir.map_or_else(lockage_sandbox::default_dir, Ok)?;
+    std::path::absolute(&dir)
+        .map_err(|error| Failure::Usage(format!("cannot use the folder {}: {error}", dir.display())))
+}
+
+/// The running sandbox, which is started if it is not.
+pub async fn start(dir: Option<PathBuf>, progress: &Progress) -> Result<Running, Failure> {
+    let (dir, listener) = (folder(dir)?, progress.listener());
+    let program = std::env::current_exe()
+        .map_err(|error| Failure::Other(format!("cannot find Lockage's own program: {error}")))?;
+    let mut supervisor = Command::new(program);
+    supervisor.args(["sandbox", "supervise", "--dir"]).arg(&dir);
+    let up = move || {
+        if let Some(running) = lockage_sandbox::status(&dir)? {
+            return Ok(running);
+        }
+        let running = lockage_sandbox::up(&dir, supervisor, &|step| listener(Event::Notice(step.to_owned())))?;
+        listener(Event::Notice(NO_CONTAINERS.into()));
+        Ok(running)
+    };
+    spawn_blocking(up).await?
+}
+
+pub async fn run(session: &mut Session, Args { verb, dir }: Args) -> Result<Exit, Failure> {
+    let dir = folder(dir)?;
+    let (running, line) = match verb {
+        Verb::Supervise => {
+            return Ok(spawn_blocking(move || lockage_sandbox::supervise(&dir)).await?.map(|()| Exit::Done)?);
+        }
+        Verb::Up => {
+            let running = start(Some(dir), &session.progress).await?;
+            let line = running.kubeconfig.display().to_string();
+            (Some(running), line)
+        }
+        Verb::Down => {
+            let was_up = spawn_blocking(move || lockage_sandbox::down(&dir)).await??;
+            (None, if was_up { "the sandbox is stopped" } else { "the sandbox was not running" }.to_owned())
+        }
+        Verb::Status => {
+            let running = spawn_blocking(move || lockage_sandbox::status(&dir)).await??;
+            let line = running.as_ref().map_or(
+                "the sandbox is not running; `lockage sandbox up` starts it".to_owned(),
+                |running| {
+                    let Running { version, server, kubeconfig, .. } = running;
+                    format!(
+                        "Kubernetes {version} is running at {server}\nkubeconfig: {}\n{NO_CONTAINERS}",
+                        kubeconfig.display()
+                    )
+                },
+            );
+            (running, line)
+        }
+    };
+    if session.json() {
+        let mut document = running.as_ref().map_or(json!({}), |running| json!(running));
+        document["running"] = running.is_some().into();
+        output::json(&document);
+    } else {
+        output::lines(&line);
+    }
+    Ok(Exit::healthy(running.is_some() || matches!(verb, Verb::Down)))
+}

@@ -1,0 +1,108 @@
+//! From flags and an App's file to the content that the engine is given.
+
+use std::sync::{Arc, OnceLock};
+
+use lockage_core::release::Content;
+use lockage_engine::cluster::Cluster;
+use lockage_engine::{Event, Options, Request};
+use lockage_source::{ClusterFacts, ReadObject, Rendered};
+use tokio::runtime::Handle;
+
+use crate::args::SourceArgs;
+use crate::exit::Failure;
+use crate::session::{Named, Session};
+
+/// What the flags ask of the source reader.
+fn request(named: &Named, sources: &SourceArgs) -> Result<lockage_source::Request, Failure> {
+    let request = lockage_source::Request {
+        files: sources.files.clone(),
+        kustomize: sources.kustomize.clone(),
+        charts: sources.chart.clone(),
+        set: sources.values.set.clone(),
+        values: sources.values.values.clone(),
+        app_name: named.name.clone(),
+        ..Default::default()
+    };
+    match request.has_sources() || named.file.is_some() {
+        true => Ok(request),
+        false => {
+            Err(Failure::Usage("there is no source; give one with -f, -k or --chart, or an App's file with -c".into()))
+        }
+    }
+}
+
+/// Reads the sources, with no cluster unless one of them is kept in it.
+pub async fn offline(session: &Session, named: &Named, sources: &SourceArgs) -> Result<(Content, Rendered), Failure> {
+    let home = named.namespace.clone().unwrap_or_else(|| "default".into());
+    let (connection, listener, connected) = (session.connection(), session.progress.listener(), OnceLock::new());
+    let runtime = Handle::current();
+    let cluster = move || {
+        let connect =
+            || runtime.block_on(Cluster::connect(&connection, listener.clone())).map_err(|error| error.to_string());
+        connected.get_or_init(connect).clone()
+    };
+    let request =
+        lockage_source::Request { read_object: Some(reader(cluster, home.clone())), ..request(named, sources)? };
+    read(session, named, sources, request, &home).await
+}
+
+/// Reads the sources and makes the engine's request of them. Also returns what charts have to say afterwards.
+pub async fn to_apply(
+    session: &mut Session,
+    named: &Named,
+    sources: &SourceArgs,
+    options: Options,
+) -> Result<(Cluster, Request, Vec<String>), Failure> {
+    let mut request = request(named, sources)?;
+    // Faults in the input are reported before, and whatever the state of, the cluster.
+    let (content, rendered) = if lockage_source::needs_cluster(&request, named.file.as_deref()) {
+        let (cluster, app) = session.open(named).await?;
+        let (version, api_versions) = cluster.capabilities().await?;
+        let connection = session.connection();
+        // What a chart renders must depend on its source alone, or the second run would differ from the first.
+        let facts = ClusterFacts {
+            version,
+            api_versions,
+            upgrade: false,
+            kubeconfig: connection.kubeconfig,
+            context: connection.context,
+        };
+        (request.cluster, request.read_object) =
+            (Some(facts), Some(reader(move || Ok(cluster.clone()), app.namespace.clone())));
+        read(session, named, sources, request, &app.namespace).await?
+    } else {
+        read(session, named, sources, request, named.namespace.as_deref().unwrap_or_default()).await?
+    };
+    let (cluster, app) = session.open(named).await?;
+    let mut request = Request::apply(&cluster, &app, content, options).await?;
+    (request.commit, request.author) = (rendered.commit, rendered.author);
+    request.warnings = rendered.warnings;
+    Ok((cluster, request, rendered.notes))
+}
+
+async fn read(
+    session: &Session,
+    named: &Named,
+    sources: &SourceArgs,
+    mut request: lockage_source::Request,
+    home: &str,
+) -> Result<(Content, Rendered), Failure> {
+    let mut file = named.file.as_deref().cloned();
+    let mut spec = file.as_ref().map(|file| file.spec.clone()).unwrap_or_default();
+    spec.target_namespace = sources.target_namespace.clone().or(spec.target_namespace);
+    request.namespace = spec.target_namespace.clone().unwrap_or_else(|| home.to_owned());
+    if let Some(file) = &mut file {
+        file.spec.target_namespace.clone_from(&spec.target_namespace);
+    }
+    let listener = session.progress.listener();
+    let render =
+        move || lockage_source::render(&request, file.as_ref(), &|step| listener(Event::Notice(step.to_owned())));
+    let mut rendered = tokio::task::spawn_blocking(render).await??;
+    Ok((Content { spec, manifests: std::mem::take(&mut rendered.manifests), rules: None }, rendered))
+}
+
+/// Lets the source reader, which blocks, read ConfigMaps and Secrets in the app's home.
+fn reader(cluster: impl Fn() -> Result<Cluster, String> + Send + Sync + 'static, home: String) -> ReadObject {
+    let runtime = Handle::current();
+    Arc::new(move |kind, name| runtime.block_on(cluster()?.data(kind, &home, name)).map_err(|error| error.to_string()))
+}

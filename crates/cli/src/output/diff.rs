@@ -1,0 +1,79 @@
+//! One field's change as text.
+
+use console::Style;
+use lockage_core::diff::FieldChange;
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+
+use super::Page;
+
+const INDENT: &str = "      ";
+/// Without `-v`, a value is cut to this many characters, and a text to this many lines.
+const WIDEST: usize = 120;
+const LONGEST: usize = 40;
+
+pub(super) fn field(page: &mut Page, FieldChange { path, old, new }: &FieldChange, verbose: bool) {
+    let (red, green) = (Style::new().red(), Style::new().green());
+    page.plain(INDENT);
+    let is_block =
+        |value: &Value| value.as_str().map_or(value.to_string().len() > WIDEST, |text| text.trim_end().contains('\n'));
+    if is_block(old) || is_block(new) {
+        page.plain(&format!("{path}:")).end();
+        return lines(page, &as_block(old), &as_block(new), verbose);
+    }
+    let (before, after) = (old.to_string(), new.to_string());
+    // Two long values that start alike are shown from where they part.
+    let shared = before.chars().zip(after.chars()).take_while(|(a, b)| a == b).count();
+    let cut = |text: &str| if verbose { text.to_owned() } else { excerpt(text, shared) };
+    match (old, new) {
+        (Value::Null, _) => page.styled(&green, &format!("+ {path}: {}", cut(&after))),
+        (_, Value::Null) => page.styled(&red, &format!("- {path}: {}", cut(&before))),
+        _ => page.plain(&format!("{path}: ")).styled(&red, &cut(&before)).dim(" → ").styled(&green, &cut(&after)),
+    }
+    .end();
+}
+
+/// A whole new object.
+pub(super) fn object(page: &mut Page, object: &Value) {
+    lines(page, "", &as_block(object), true);
+}
+
+fn as_block(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        value => lockage_source::to_yaml(value),
+    }
+}
+
+fn excerpt(text: &str, interesting: usize) -> String {
+    let length = text.chars().count();
+    let start = if length > WIDEST { interesting.saturating_sub(WIDEST / 4).min(length - WIDEST) } else { 0 };
+    let shown: String = text.chars().skip(start).take(WIDEST).collect();
+    format!("{}{shown}{}", if start > 0 { "…" } else { "" }, if start + WIDEST < length { "…" } else { "" })
+}
+
+fn lines(page: &mut Page, old: &str, new: &str, verbose: bool) {
+    // Past the time limit the diff is still true, only not the shortest.
+    let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
+    let mut rows = Vec::new();
+    for (index, hunk) in diff.grouped_ops(2).iter().enumerate() {
+        rows.extend((index > 0).then_some((ChangeTag::Equal, "…")));
+        rows.extend(hunk.iter().flat_map(|op| diff.iter_changes(op)).map(|change| (change.tag(), change.value())));
+    }
+    let most = if verbose { rows.len() } else { LONGEST };
+    for (tag, line) in rows.iter().take(most) {
+        let (sign, style) = match tag {
+            ChangeTag::Delete => ('-', Style::new().red()),
+            ChangeTag::Insert => ('+', Style::new().green()),
+            ChangeTag::Equal => (' ', Style::new().dim()),
+        };
+        let line = line.strip_suffix('\n').unwrap_or(line);
+        page.plain(INDENT)
+            .styled(&style, &format!("  {sign} {}", if verbose { line.to_owned() } else { excerpt(line, 0) }))
+            .end();
+    }
+    if rows.len() > most {
+        page.plain(INDENT).dim(&format!("    and {} more lines; -v shows them", rows.len() - most)).end();
+    }
+}

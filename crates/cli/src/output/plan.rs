@@ -1,0 +1,152 @@
+//! A report as text: the plan before a run, and the outcome after it.
+
+use std::collections::HashMap;
+
+use console::Style;
+use lockage_core::report::{Action, Change, Conclusion, Report, State};
+
+use super::resources::{style_of, tree};
+use super::{Page, Stream, diff};
+
+/// Without `-v`, at most this many fields of one object, and objects that a run was left waiting for.
+const MOST: usize = 30;
+
+const ACTIONS: [(Action, &str, &str); 7] = [
+    (Action::Create, "+", "create"),
+    (Action::Update, "~", "update"),
+    (Action::Replace, "±", "replace"),
+    (Action::Adopt, "<", "adopt"),
+    (Action::Delete, "-", "delete"),
+    (Action::Orphan, ">", "orphan"),
+    (Action::Hold, "!", "hold"),
+];
+
+fn headline(page: &mut Page, change: &Change) {
+    let (sign, verb) =
+        ACTIONS.iter().find(|(action, ..)| *action == change.action).map_or(("", ""), |(_, sign, verb)| (*sign, *verb));
+    let (sign, verb, style) = match change.action {
+        _ if change.state == State::Refused => ("✗", "refused", Style::new().red().bold()),
+        Action::Create => (sign, verb, Style::new().green()),
+        Action::Update | Action::Hold => (sign, verb, Style::new().yellow()),
+        Action::Delete | Action::Replace => (sign, verb, Style::new().red()),
+        Action::Adopt | Action::Orphan => (sign, verb, Style::new().cyan()),
+    };
+    page.plain("  ").styled(&style, &format!("{sign} {verb:<8}")).plain(&change.id.to_string());
+}
+
+/// A message that several changes share is given once, as a footnote.
+fn changes(page: &mut Page, changes: &[&Change], verbose: bool) {
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    changes.iter().for_each(|change| *uses.entry(&change.message).or_default() += 1);
+    let phased = changes.iter().any(|change| !matches!(change.phase.as_str(), "" | "default"));
+    let (mut footnotes, mut numbers, mut heading) = (Vec::new(), HashMap::new(), None);
+    for change in changes {
+        let leaves = matches!(change.action, Action::Delete | Action::Orphan | Action::Hold);
+        let title = if leaves { "prune".to_owned() } else { format!("phase {}", change.phase) };
+        if phased && heading.as_ref() != Some(&title) {
+            page.styled(&Style::new().bold(), heading.insert(title)).end();
+        }
+        headline(page, change);
+        let message = change.message.as_str();
+        if !message.is_empty() && uses[message] > 2 {
+            let number = *numbers.entry(message).or_insert_with(|| {
+                footnotes.push(message);
+                footnotes.len()
+            });
+            page.dim(&format!("  [{number}]"));
+        } else if change.state == State::Refused || change.action == Action::Hold {
+            page.plain(&format!(": {message}"));
+        } else if !message.is_empty() {
+            page.dim(&format!("  ({message})"));
+        }
+        page.end();
+        let most = if verbose { change.diff.len() } else { MOST };
+        change.diff.iter().take(most).for_each(|field| diff::field(page, field, verbose));
+        if change.diff.len() > most {
+            page.dim(&format!("      and {} more fields; -v shows them", change.diff.len() - most)).end();
+        }
+        change.object.iter().for_each(|object| diff::object(page, object));
+    }
+    if !footnotes.is_empty() {
+        page.end();
+    }
+    for (number, message) in (1..).zip(footnotes) {
+        page.dim(&format!("  [{number}] ")).plain(message).end();
+    }
+}
+
+/// The changes and their totals. It prints nothing for a plan with none.
+pub fn plan(stream: Stream, report: &Report, verbose: bool) {
+    if report.changes.is_empty() {
+        return;
+    }
+    let mut page = Page::new(stream);
+    changes(&mut page, &report.changes.iter().collect::<Vec<_>>(), verbose);
+    let counted = ACTIONS.iter().map(|(action, _, verb)| (report.count(*action), verb)).filter(|(count, _)| *count > 0);
+    let mut totals: Vec<String> = counted.map(|(count, verb)| format!("{count} to {verb}")).collect();
+    totals.push(format!("{} unchanged", report.unchanged));
+    page.end().styled(
+        &Style::new().bold(),
+        &format!("Plan for {}/{}, revision {}: ", report.namespace, report.app, report.revision),
+    );
+    page.plain(&totals.join(", "));
+    let unverified = report.changes.iter().filter(|change| !change.verified && change.state != State::Refused).count();
+    if unverified > 0 {
+        page.styled(&Style::new().yellow(), &format!("; {unverified} not verified"));
+    }
+    page.end().dim(&format!("digest {}", report.digest)).end().print();
+}
+
+/// How a command ends. `shown` is the plan that the user has seen already, if any.
+pub fn conclude(json: bool, report: &Report, shown: Option<&Report>, verbose: bool) {
+    super::problems(&report.problems);
+    if json {
+        if matches!(report.result, Conclusion::Failed | Conclusion::Held) {
+            super::error(&report.message);
+        }
+        return super::json(report);
+    }
+    let mut page = Page::new(Stream::Out);
+    match shown {
+        None => plan(Stream::Out, report, verbose),
+        // Only what did not go as it was shown.
+        Some(shown) => {
+            let planned: HashMap<_, _> = shown.changes.iter().map(|change| (&change.id, change.action)).collect();
+            let surprising =
+                |change: &&Change| change.state == State::Refused || planned.get(&change.id) != Some(&change.action);
+            let surprises: Vec<Change> = report
+                .changes
+                .iter()
+                .filter(surprising)
+                .map(|change| Change { diff: Vec::new(), object: None, ..change.clone() })
+                .collect();
+            changes(&mut page, &surprises.iter().collect::<Vec<_>>(), verbose);
+        }
+    }
+    let most = if verbose { report.waiting.len() } else { MOST };
+    report.waiting.iter().take(most).for_each(|resource| tree(&mut page, resource));
+    if report.waiting.len() > most {
+        page.dim(&format!("  and {} more; -v shows them", report.waiting.len() - most)).end();
+    }
+    if report.result != Conclusion::Planned {
+        result(&mut page, report, &format!("{}/{}, revision {}: ", report.namespace, report.app, report.revision));
+    }
+    page.print();
+    if let Some(rollback) = &report.rollback {
+        Page::new(Stream::Out).end().styled(&Style::new().bold(), "Rollback").end().print();
+        conclude(json, rollback, None, verbose);
+    }
+}
+
+fn result(page: &mut Page, report: &Report, subject: &str) {
+    let word = format!("{:?}", report.result);
+    page.styled(&style_of(&word).bold(), &format!("{word}: ")).plain(subject).plain(&report.message).end();
+}
+
+/// What `patch` or `absent` did.
+pub fn single(report: &Report, verbose: bool) {
+    let mut page = Page::new(Stream::Out);
+    changes(&mut page, &report.changes.iter().collect::<Vec<_>>(), verbose);
+    result(&mut page, report, "");
+    page.print();
+}

@@ -1,0 +1,78 @@
+//! Health as text: an app's status, and trees of what is wrong.
+
+use console::Style;
+use lockage_core::health::Health;
+use lockage_core::report::{Resource, Status};
+
+use super::{Page, Stream, Table};
+
+/// The colour of a health, an outcome or a result, by its name.
+pub(super) fn style_of(word: &str) -> Style {
+    match word {
+        "Healthy" | "Succeeded" | "Unchanged" | "Applied" => Style::new().green(),
+        "Degraded" | "Missing" | "Failed" | "TimedOut" => Style::new().red(),
+        "Suspended" | "Superseded" | "Planned" => Style::new().cyan(),
+        _ => Style::new().yellow(),
+    }
+}
+
+/// One resource, with the chain of its causes beneath it.
+pub(super) fn tree(page: &mut Page, resource: &Resource) {
+    let health = resource.health.to_string();
+    page.plain("  ").styled(&style_of(&health), &format!("{health:<12}")).plain(&resource.id.to_string());
+    if resource.health != Health::Healthy {
+        page.dim(&format!("  {}: ", resource.reason)).plain(&resource.message);
+    }
+    page.end();
+    for (depth, cause) in resource.causes.iter().enumerate() {
+        page.plain(&" ".repeat(14 + 2 * depth)).dim("└ ").plain(cause).end();
+    }
+}
+
+fn status_page(status: &Status, most: usize) -> Page {
+    let mut page = Page::new(Stream::Out);
+    let (health, healthy) = (
+        status.health.to_string(),
+        status.resources.iter().filter(|resource| resource.health == Health::Healthy).count(),
+    );
+    page.styled(&Style::new().bold(), &format!("{}/{}", status.namespace, status.app))
+        .plain(&format!(", revision {}: ", status.revision));
+    page.styled(&style_of(&health).bold(), &health)
+        .dim(&format!("  {healthy} of {} healthy", status.resources.len()))
+        .end();
+    if !status.message.is_empty() {
+        page.plain(&status.message).end();
+    }
+    page.end();
+    status.resources.iter().take(most).for_each(|resource| tree(&mut page, resource));
+    if status.resources.len() > most {
+        page.dim(&format!("  and {} more", status.resources.len() - most)).end();
+    }
+    page
+}
+
+pub fn status(status: &Status) {
+    status_page(status, usize::MAX).print();
+}
+
+/// In a terminal it replaces the last one. In a log it follows it, and leaves out what is healthy.
+pub fn status_again(status: &Status) {
+    if Stream::Out.is_terminal() {
+        let causes: usize = status.resources.iter().map(|resource| resource.causes.len()).sum();
+        let room = usize::from(console::Term::stdout().size().0).saturating_sub(5 + causes).max(3);
+        Stream::Out.write("\x1b[H\x1b[2J");
+        status_page(status, room).print();
+    } else {
+        let unhealthy = status.resources.iter().filter(|resource| resource.health != Health::Healthy).count();
+        status_page(status, unhealthy).end().print();
+    }
+}
+
+/// Each verdict with its reason and its rule, for the authors of rules.
+pub fn verdicts(resources: &[Resource]) {
+    let mut table = Table::new(["OBJECT", "HEALTH", "RULE", "REASON", "MESSAGE"]);
+    for Resource { id, health, rule, reason, message, .. } in resources {
+        table.row([id.to_string(), health.to_string(), rule.clone(), reason.clone(), message.clone()]);
+    }
+    table.print();
+}

@@ -1,0 +1,50 @@
+//! What sources need to know of a cluster in order to render.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::prelude::*;
+use lockage_core::ObjectRef;
+use lockage_core::id::kinds;
+use lockage_core::object::{entries, text};
+use serde_json::Value;
+
+use super::{Call, Cluster, Endpoint};
+use crate::Error;
+
+impl Cluster {
+    /// The server's version, and each `group/version` and `group/version/Kind` that it serves.
+    pub async fn capabilities(&self) -> Result<(String, Vec<String>), Error> {
+        let version: Value = self.json(&Call::get("/version")).await.map_err(Error::doing("use the cluster"))?;
+        let catalogue = self.catalogue().await?;
+        // A chart leaves out what the cluster lacks, so a group that is only down must not look absent.
+        let dead = catalogue
+            .dead
+            .iter()
+            .filter_map(|(name, _)| name.split_once('.'))
+            .map(|(version, group)| format!("{group}/{version}"));
+        let served = catalogue.all().flat_map(|endpoint| {
+            [endpoint.api_version(), format!("{}/{}", endpoint.api_version(), endpoint.kind.kind)]
+        });
+        Ok((text(&version["gitVersion"]).to_owned(), served.chain(dead).collect::<BTreeSet<_>>().into_iter().collect()))
+    }
+
+    /// The keys and values of a `ConfigMap` or a `Secret`.
+    pub async fn data(&self, kind: &str, namespace: &str, name: &str) -> Result<BTreeMap<String, Vec<u8>>, Error> {
+        let id = ObjectRef::new("", kind, namespace, name);
+        let found = match id.is_addressable() {
+            true => self.get(&Endpoint::built_in(id.gk()), &id).await.map_err(Error::doing(format!("read {id}")))?,
+            false => None,
+        };
+        let object = found.ok_or_else(|| Error::Impossible(format!("{id} does not exist")))?;
+        self.secrets().learn(&object);
+        let encoded = if id.gk() == kinds::SECRET { "data" } else { "binaryData" };
+        let bytes = |field: &str, value: &Value| match field == encoded {
+            true => BASE64_STANDARD.decode(text(value)).unwrap_or_default(),
+            false => text(value).into(),
+        };
+        let fields = ["data", "binaryData"].into_iter();
+        Ok(fields
+            .flat_map(|field| entries(&object[field]).map(move |(key, value)| (key.clone(), bytes(field, value))))
+            .collect())
+    }
+}

@@ -1,0 +1,209 @@
+//! Looks at many objects with few requests: a list by label for each kind and namespace, and a GET for what it omits.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use futures::future::join_all;
+use futures::{StreamExt, stream};
+use lockage_core::health::{CRD_ANNOTATION, Context, Judge, Rules};
+use lockage_core::id::kinds;
+use lockage_core::observed::{Observed, Seen};
+use lockage_core::record::Entry;
+use lockage_core::refusal::{Meaning, Refusal};
+use lockage_core::write::manager_for;
+use lockage_core::{AppId, GroupKind, Object, ObjectRef, keys, scope};
+
+use crate::Error;
+use crate::cluster::{Cluster, Endpoint, Served, WINDOW};
+
+/// For more newcomers of one kind than this, a list of names is cheaper than a GET of each.
+const FEW: usize = 16;
+
+/// One object to look at.
+pub struct Target<'a> {
+    pub id: &'a ObjectRef,
+    pub served: Served,
+    pub entry: Option<&'a Entry>,
+}
+
+/// One kind in one namespace: the unit of listing and watching.
+pub type Collection = (Arc<Endpoint>, String);
+
+pub fn member_selector(app: &AppId) -> String {
+    format!("{}={},{}={}", keys::APP, app.name, keys::APP_NAMESPACE, app.namespace)
+}
+
+/// Reads and judges one app's objects.
+#[derive(Clone)]
+pub struct Observer {
+    pub cluster: Cluster,
+    pub app: AppId,
+    pub judge: Judge,
+}
+
+impl Observer {
+    /// It also reads the health rules on the CRDs of `custom` kinds, where the user may read CRDs.
+    pub async fn new(
+        cluster: &Cluster,
+        app: &AppId,
+        rules: &Rules,
+        custom: impl Iterator<Item = &Arc<Endpoint>>,
+    ) -> Result<Self, Error> {
+        let mut judge = Judge::new(rules).map_err(|fault| Error::Damaged { app: app.clone(), fault })?;
+        let custom: HashSet<&Arc<Endpoint>> =
+            custom.filter(|endpoint| !scope::is_built_in(&endpoint.kind.group)).collect();
+        let definitions = custom
+            .into_iter()
+            .map(async |endpoint| (endpoint, definition(cluster, &endpoint.kind, &endpoint.plural).await));
+        for (Endpoint { kind, .. }, found) in
+            join_all(definitions).await.into_iter().map(|(endpoint, found)| (&**endpoint, found))
+        {
+            let found = found.map_err(Error::doing(format!("read the CRD of {kind}")))?;
+            if let Some(Err(fault)) = found
+                .as_ref()
+                .and_then(|crd| crd.annotation(CRD_ANNOTATION))
+                .map(|rule| judge.learn_crd(kind.clone(), rule))
+            {
+                cluster.warn(&format!("the health rule on the CRD of {kind} is ignored: {fault}"));
+            }
+        }
+        Ok(Self { cluster: cluster.clone(), app: app.clone(), judge })
+    }
+
+    /// Judges and reduces one live object. `shared` is as in its entry.
+    pub fn see(&self, endpoint: &Endpoint, object: Object, shared: bool) -> Seen {
+        let verdict =
+            self.judge.judge(&object, Context { has_status: Some(endpoint.has_status), now: Some(self.cluster.now()) });
+        Seen::of(object, &manager_for(&self.app, shared), verdict)
+    }
+
+    pub async fn one(&self, endpoint: &Endpoint, id: &ObjectRef, shared: bool) -> Observed {
+        match self.cluster.get(endpoint, id).await {
+            Ok(Some(object)) => Observed::Present(Box::new(self.see(endpoint, object, shared))),
+            Ok(None) => Observed::Absent,
+            Err(refusal) => Observed::Unreadable(refusal),
+        }
+    }
+
+    /// What each target is, in their order. A whole object is kept only where `keep` asks for it, or it is not healthy.
+    pub async fn all(&self, targets: &[Target<'_>], keep: impl Fn(usize, &Seen) -> bool) -> Vec<Observed> {
+        let reduce = |index: usize, mut observed: Observed| {
+            if let Observed::Present(seen) = &mut observed
+                && !seen.verdict.blocks
+                && !keep(index, seen)
+            {
+                seen.object = None;
+            }
+            (index, observed)
+        };
+        let mut collections: BTreeMap<Collection, Vec<usize>> = BTreeMap::new();
+        let mut found = vec![Observed::Absent; targets.len()];
+        let mut unserved: HashMap<GroupKind, Observed> = HashMap::new();
+        for (index, Target { id, served, entry }) in targets.iter().enumerate() {
+            match (served, entry) {
+                (Served::At(endpoint), _) => {
+                    collections.entry((endpoint.clone(), id.namespace.clone())).or_default().push(index)
+                }
+                (Served::Unknown(refusal), _) => found[index] = Observed::Unreadable(refusal.clone()),
+                (Served::No, None) => {}
+                (Served::No, Some(entry)) => {
+                    if !unserved.contains_key(&id.group_kind()) {
+                        unserved.insert(id.group_kind(), self.unserved(id, entry).await);
+                    }
+                    found[index] = unserved[&id.group_kind()].clone();
+                }
+            }
+        }
+        let looks =
+            collections.iter().map(|(collection, indexes)| self.collection(collection, targets, indexes, &reduce));
+        for (index, observed) in stream::iter(looks).buffer_unordered(WINDOW).concat().await {
+            found[index] = observed;
+        }
+        found
+    }
+
+    async fn collection(
+        &self,
+        (endpoint, namespace): &Collection,
+        targets: &[Target<'_>],
+        indexes: &[usize],
+        reduce: &impl Fn(usize, Observed) -> (usize, Observed),
+    ) -> Vec<(usize, Observed)> {
+        let shared = |index: usize| targets[index].entry.is_some_and(|entry| entry.shared);
+        let mut unseen: HashMap<&str, usize> =
+            indexes.iter().map(|index| (targets[*index].id.name.as_str(), *index)).collect();
+        let mut found = Vec::with_capacity(indexes.len());
+
+        // One object costs one request either way, and a GET needs no right to list.
+        if indexes.len() > 1 && indexes.iter().any(|index| targets[*index].entry.is_some() && !shared(*index)) {
+            let list = endpoint.list(namespace).with("labelSelector", &member_selector(&self.app));
+            let listed = self.cluster.each(endpoint, &list, |object| {
+                if let Some(index) = unseen.remove(object.name()) {
+                    found.push(reduce(index, Observed::Present(Box::new(self.see(endpoint, object, shared(index))))));
+                }
+            });
+            if let Some(refusal) =
+                listed.await.err().filter(|refusal| refusal.meaning() == Meaning::Unavailable && unseen.len() > FEW)
+            {
+                found.extend(unseen.drain().map(|(_, index)| (index, Observed::Unreadable(refusal.clone()))));
+            }
+        }
+        // A list settles that a newcomer's name is free. It never settles that a recorded object is gone.
+        if unseen.values().filter(|index| targets[**index].entry.is_none()).count() > FEW {
+            let mut taken = HashSet::new();
+            let names = endpoint.list(namespace).metadata_list();
+            let listed = self.cluster.each(endpoint, &names, |object| taken.extend(unseen.get(object.name()).copied()));
+            if listed.await.is_ok() {
+                unseen.retain(|_, index| targets[*index].entry.is_some() || taken.contains(index));
+            }
+        }
+        let gets = unseen
+            .into_values()
+            .map(async |index| reduce(index, self.one(endpoint, targets[index].id, shared(index)).await));
+        found.extend(stream::iter(gets).buffer_unordered(WINDOW).collect::<Vec<_>>().await);
+        found
+    }
+
+    /// Objects of a kind that discovery does not list are gone only if their CRD is, and the server answers 404.
+    async fn unserved(&self, id: &ObjectRef, entry: &Entry) -> Observed {
+        let (kind, namespaced) = (id.group_kind(), !id.namespace.is_empty());
+        let dormant = || Refusal {
+            code: 503,
+            message: format!("the CRD of {kind} exists, but serves no version"),
+            ..Refusal::default()
+        };
+        if entry.plural.is_empty() {
+            return Observed::Absent;
+        }
+        match definition(&self.cluster, &kind, &entry.plural).await {
+            Ok(Some(_)) => return Observed::Unreadable(dormant()),
+            Err(refusal) => return Observed::Unreadable(refusal),
+            Ok(None) => {}
+        }
+        let endpoint = Endpoint {
+            kind: kind.clone(),
+            version: entry.version.clone(),
+            plural: entry.plural.clone(),
+            namespaced,
+            has_status: false,
+        };
+        match self.cluster.find::<Object>(&endpoint.list(&id.namespace).with("limit", "1").metadata_list()).await {
+            Ok(None) => Observed::Absent,
+            Ok(Some(_)) => Observed::Unreadable(Refusal::no_answer(format!(
+                "discovery does not list {kind}, although it is served"
+            ))),
+            // Discovery, which anyone may read, is then all there is to go by.
+            Err(refusal) if refusal.meaning() == Meaning::NoAccess => Observed::Absent,
+            Err(refusal) => Observed::Unreadable(refusal),
+        }
+    }
+}
+
+/// The metadata of a kind's CRD. None if there is none, or the user may not read it.
+async fn definition(cluster: &Cluster, kind: &GroupKind, plural: &str) -> Result<Option<Object>, Refusal> {
+    let id = ObjectRef::new(kinds::CRD.0, kinds::CRD.1, "", &format!("{plural}.{}", kind.group));
+    match cluster.find(&Endpoint::built_in(kinds::CRD).get(&id).metadata()).await {
+        Err(refusal) if refusal.meaning() == Meaning::NoAccess => Ok(None),
+        found => found,
+    }
+}

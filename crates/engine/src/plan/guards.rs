@@ -1,0 +1,131 @@
+//! Holds deletions that would lose data, or take someone else's objects along.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use futures::future::join_all;
+use lockage_core::id::kinds;
+use lockage_core::prune::{is_claim_holder, strangers};
+use lockage_core::scope::Defined;
+use lockage_core::{Object, ObjectRef, words};
+
+use super::{Plan, scan};
+use crate::cluster::Endpoint;
+
+/// How many objects a message names.
+const NAMED: usize = 10;
+
+fn lift(id: &ObjectRef) -> String {
+    format!("to delete it anyway, pass --allow-delete {}", id.as_argument())
+}
+
+/// Why deleting an object would lose stored data. `owned` are the claims that it owns, directly or not.
+fn data_at_stake(id: &ObjectRef, live: Option<&Object>, owned: Option<&Vec<ObjectRef>>) -> Option<String> {
+    let policy = live.map(|live| &live["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"]);
+    match (id.gk(), owned) {
+        (kinds::CLAIM | ("", "PersistentVolume"), _) => Some("the data on its volume would be lost".into()),
+        (_, Some(claims)) => Some(format!("it would take {} with it", words::some_of(claims, NAMED))),
+        (kinds::STATEFUL_SET, None) if policy.is_some_and(|policy| policy == "Delete") => {
+            Some("it would take its volume claims with it".into())
+        }
+        _ => None,
+    }
+}
+
+impl Plan {
+    pub(super) async fn hold_claims(&mut self) {
+        let guarded = self.guarded();
+        let holders = guarded.iter().map(|at| &self.removals[*at].id).filter(|id| is_claim_holder(id));
+        let namespaces: BTreeSet<&str> = holders.map(|id| id.namespace.as_str()).collect();
+        let found =
+            join_all(namespaces.into_iter().map(|namespace| scan::claims_by_owner(self.cluster(), namespace))).await;
+        let (mut owned, mut unknown) = (HashMap::new(), None);
+        for claims in found {
+            match claims {
+                Ok(claims) => owned.extend(claims),
+                Err(refusal) => unknown = Some(format!("whether it owns volume claims is not known ({refusal})")),
+            }
+        }
+        for at in guarded {
+            let removal = &mut self.removals[at];
+            let doubt = || unknown.clone().filter(|_| is_claim_holder(&removal.id));
+            if let Some(stake) =
+                data_at_stake(&removal.id, removal.observed.object(), owned.get(removal.uid())).or_else(doubt)
+            {
+                removal.hold(format!("{stake}; {}", lift(&removal.id)));
+            }
+        }
+    }
+
+    /// Why `live` may not be deleted in order to be replaced. The same things are at stake as in a prune.
+    pub(super) async fn replace_guard(&self, endpoint: &Endpoint, live: &Object) -> Option<String> {
+        let id = live.id();
+        if self.allows(&id, &endpoint.plural) {
+            return None;
+        }
+        let owned = match is_claim_holder(&id) {
+            true => scan::claims_by_owner(self.cluster(), &id.namespace).await,
+            false => Ok(HashMap::new()),
+        };
+        let stake = match owned {
+            _ if matches!(id.gk(), kinds::NAMESPACE | kinds::CRD) => {
+                "it would take all that it holds with it".to_owned()
+            }
+            Ok(owned) => data_at_stake(&id, Some(live), owned.get(live.uid()))?,
+            Err(refusal) => format!("whether it owns volume claims is not known ({refusal})"),
+        };
+        Some(format!("replacing it means deleting it, and {stake}; {}", lift(&id)))
+    }
+
+    /// Holds each of these Namespaces and CRDs that has strangers in it, and says what the others take along.
+    ///
+    /// A rollout asks again just before it deletes, since minutes may have passed.
+    pub(crate) async fn guard_containers(&mut self, containers: &[usize]) {
+        if containers.is_empty() {
+            return;
+        }
+        let going = || self.removals.iter().filter(|removal| removal.is_deleted());
+        // When the app is being deleted, its only members are hooks, which go too.
+        let hooks = self.steps.iter().filter(|_| self.request.is_delete()).filter_map(|step| step.observed.seen());
+        let doomed: HashSet<String> =
+            going().map(|removal| removal.uid().to_owned()).chain(hooks.map(|seen| seen.marks.uid.clone())).collect();
+        let dying_apis: HashSet<&str> = going()
+            .filter(|removal| removal.id.gk() == kinds::API_SERVICE)
+            .map(|removal| removal.id.name.as_str())
+            .collect();
+        let catalogue = self.cluster().catalogue().await;
+
+        let scans = containers.iter().map(async |at| {
+            let removal = &self.removals[*at];
+            let defined = removal.observed.object().and_then(Defined::by);
+            let contents = match (&defined, &catalogue) {
+                (Some(defined), _) => scan::instances(self.cluster(), defined).await?,
+                (None, Ok(catalogue)) => {
+                    scan::namespace(self.cluster(), catalogue, &dying_apis, &removal.id.name).await?
+                }
+                (None, Err(error)) => return Err(error.to_string()),
+            };
+            let inside = |id: &&ObjectRef| {
+                defined.as_ref().map_or(id.namespace == removal.id.name, |defined| id.group_kind() == defined.kind)
+            };
+            let mut found = strangers(self.request.app(), &contents, &doomed);
+            // Members that this run has yet to create are in no list.
+            let listed: HashSet<ObjectRef> = found.iter().cloned().collect();
+            let staying = self.members().iter().filter(|_| !self.request.is_delete()).map(|member| &member.id);
+            found.extend(staying.filter(inside).filter(|id| !listed.contains(id)).cloned());
+            Ok(found)
+        });
+        for (at, found) in containers.iter().zip(join_all(scans).await) {
+            let stake = match found {
+                Ok(strangers) if strangers.is_empty() => continue,
+                Ok(strangers) => format!("it would take {} with it", words::some_of(&strangers, NAMED)),
+                Err(why) => format!("what is in it cannot be listed ({why})"),
+            };
+            let allowed = self.allows(&self.removals[*at].id, &self.removals[*at].entry.plural);
+            let removal = &mut self.removals[*at];
+            match &mut removal.change {
+                Some(change) if allowed => change.message = stake,
+                _ => removal.hold(format!("{stake}; {}", lift(&removal.id))),
+            }
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! Observes, decides and dry-runs. It writes nothing, and a rollout does nothing that is not in its result.
+
+mod check;
+mod guards;
+mod removals;
+mod scan;
+mod summary;
+mod verdicts;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use futures::try_join;
+use lockage_core::assess::{Need, Situation, assess, is_as_applied};
+use lockage_core::digest::Digest;
+use lockage_core::id::kinds;
+use lockage_core::observed::{Observed, Seen};
+use lockage_core::ownership::Owner;
+use lockage_core::prune::Fate;
+use lockage_core::record::{Entry, Occasion, Outcome, Record, revision_mark};
+use lockage_core::release::{Member, Schedule};
+use lockage_core::report::Change;
+use lockage_core::spec::CollisionProtection;
+use lockage_core::write::Draft;
+use lockage_core::{ObjectRef, Problem};
+
+pub(crate) use self::check::validate_as_new;
+use crate::Error;
+use crate::cluster::{Cluster, Endpoint, Served};
+use crate::observe::{Observer, Target};
+use crate::request::{Purpose, Request};
+use crate::store::{AppKey, Stored};
+
+/// What is known of one member, and what is to be done to it.
+pub(crate) struct Step {
+    /// The kind at the member's own version. None while the cluster does not serve that.
+    pub endpoint: Option<Arc<Endpoint>>,
+    pub observed: Observed,
+    pub digest: Digest,
+    pub need: Need,
+    pub change: Option<Change>,
+    pub shared: bool,
+    pub autoscaled: bool,
+}
+
+/// An inventory entry that is no longer wanted.
+pub(crate) struct Removal {
+    pub id: ObjectRef,
+    pub entry: Entry,
+    pub endpoint: Option<Arc<Endpoint>>,
+    pub observed: Observed,
+    pub fate: Fate,
+    pub change: Option<Change>,
+    /// The member that cannot be written until this is gone.
+    pub in_the_way_of: Option<usize>,
+}
+
+/// Whether a plan is only to be looked at, or to be carried out by the user who makes it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    /// A missing right to write leaves a change unverified.
+    Preview,
+    /// A missing right to write is a failure.
+    Rollout,
+}
+
+/// What a run would do.
+pub struct Plan {
+    pub(crate) request: Request,
+    pub(crate) observer: Observer,
+    pub(crate) stored: Stored,
+    /// Only for a release with confidential members.
+    pub(crate) key: Option<AppKey>,
+    pub(crate) content: Digest,
+    pub(crate) revision: u64,
+    /// Whether the run begins `revision`, and does not resume or repair it.
+    pub(crate) fresh: bool,
+    pub(crate) occasion: Occasion,
+    pub(crate) schedule: Schedule,
+    /// By member.
+    pub(crate) steps: Vec<Step>,
+    /// In order of identity.
+    pub(crate) removals: Vec<Removal>,
+    /// The home and target namespaces, where they are neither in the cluster nor in the source.
+    pub(crate) missing_namespaces: Vec<String>,
+    pub(crate) problems: Vec<Problem>,
+    pub(crate) warnings: Vec<String>,
+    /// Whether a run that died has left parts of a record to be deleted.
+    remains: bool,
+    intended: Use,
+}
+
+impl Plan {
+    pub async fn make(cluster: &Cluster, request: &Request, intended: Use) -> Result<Self, Error> {
+        let (release, app) = (&*request.release, request.app());
+        let key = async {
+            match release.members.iter().any(Member::is_confidential) {
+                true => AppKey::load(cluster, app).await.map(Some),
+                false => Ok(None),
+            }
+        };
+        let (stored, key) = try_join!(Stored::load(cluster, app), key)?;
+        let sealing = key.as_ref().map(|key| key.key.clone()).unwrap_or_default();
+        let inventory = &stored.record.inventory;
+        let leaving: Vec<(&ObjectRef, &Entry)> =
+            inventory.iter().filter(|(id, _)| release.index_of(id).is_none()).collect();
+        cluster.discover(&leaving.iter().map(|(id, entry)| (id.group_kind(), entry.version.clone())).collect()).await?;
+
+        let members = release.members.iter().map(|member| (&member.id, member.object.version()));
+        let mut served: HashMap<_, Served> = HashMap::new();
+        let targets: Vec<Target<'_>> = members
+            .chain(leaving.iter().map(|(id, entry)| (*id, entry.version.as_str())))
+            .map(|(id, version)| {
+                let served =
+                    served.entry((id.gk(), version)).or_insert_with(|| cluster.served(&id.group_kind(), version));
+                Target { id, served: served.clone(), entry: inventory.get(id) }
+            })
+            .collect();
+        let undefined = served
+            .values()
+            .filter_map(Served::endpoint)
+            .filter(|endpoint| release.definition(&endpoint.kind).is_none());
+        let observer = Observer::new(cluster, app, &release.rules, undefined).await?;
+        let digests: Vec<Digest> = release.members.iter().map(|member| member.digest(&sealing)).collect();
+        let keep = |index: usize, seen: &Seen| match release.members.get(index) {
+            Some(member) => {
+                let entry = targets[index].entry;
+                member.runs_once() || !seen.marks.is_member(app, entry) || !is_as_applied(entry, digests[index], seen)
+            }
+            None => matches!(targets[index].id.gk(), kinds::SERVICE | kinds::STATEFUL_SET | kinds::CRD),
+        };
+        let mut observed = observer.all(&targets, keep).await;
+        // One dropped connection may be one object's bad luck, but a plan made with no answers would be no plan.
+        let silence = observed.iter().find_map(|observed| match observed {
+            Observed::Unreadable(refusal) if matches!(refusal.code, 0 | 401) => Some(refusal.clone()),
+            _ => None,
+        });
+        if let Some(refusal) = silence {
+            return Err(Error::doing(format!("read the objects of {app}"))(refusal));
+        }
+        let removals = leaving.iter().zip(&targets[digests.len()..]).zip(observed.split_off(digests.len()));
+        let removals = removals
+            .map(|(((id, entry), target), observed)| Removal::new(request, id, entry, &target.served, observed))
+            .collect();
+
+        let content = release.digest(&sealing);
+        let active = stored.record.active();
+        let resumed = active.filter(|active| active.digest == content && active.outcome != Outcome::Deleting);
+        let fresh = resumed.is_none() && !request.is_delete();
+        let revision = active.map_or(0, |active| active.number) + u64::from(fresh);
+        let situation = Situation {
+            app,
+            revision,
+            fresh: resumed.is_none(),
+            retry: resumed.is_some_and(|active| active.outcome == Outcome::Failed),
+            protection: match release.spec.collision_protection.unwrap_or_default() {
+                CollisionProtection::Prevent if request.options.adopt => CollisionProtection::IfNoController,
+                protection => protection,
+            },
+        };
+        let step = |(((member, target), observed), digest): (((&Member, &Target<'_>), Observed), Digest)| {
+            let need = assess(situation, member, digest, target.entry, &observed);
+            let shared = need == Need::Share
+                || (matches!(need, Need::Nothing | Need::Unknown) && target.entry.is_some_and(|entry| entry.shared));
+            let endpoint =
+                target.served.endpoint().filter(|endpoint| endpoint.version == member.object.version()).cloned();
+            Step { endpoint, observed, digest, need, change: None, shared, autoscaled: false }
+        };
+        let mut steps: Vec<Step> = release.members.iter().zip(&targets).zip(observed).zip(digests).map(step).collect();
+        let occasion =
+            resumed.map_or_else(|| occasion(request.purpose, &stored.record, &steps), |active| active.occasion);
+        let schedule = Schedule::of(release, occasion);
+        for (step, _) in steps.iter_mut().zip(&schedule.phase_of).filter(|(_, phase)| phase.is_none()) {
+            step.need = Need::Nothing;
+        }
+
+        let remains = request.is_delete() && stored.has_remains(cluster).await;
+        let (request, warnings) = (request.clone(), [&request.warnings[..], &release.warnings].concat());
+        let (missing_namespaces, problems) = (Vec::new(), Vec::new());
+        let mut plan = Self {
+            request,
+            observer,
+            stored,
+            key,
+            content,
+            revision,
+            fresh,
+            occasion,
+            schedule,
+            steps,
+            removals,
+            missing_namespaces,
+            problems,
+            warnings,
+            remains,
+            intended,
+        };
+        plan.find_missing_namespaces().await?;
+        plan.check_removals().await?;
+        plan.check_members().await?;
+        plan.check_whole().await?;
+        Ok(plan)
+    }
+
+    pub(crate) fn cluster(&self) -> &Cluster {
+        &self.observer.cluster
+    }
+
+    pub(crate) fn members(&self) -> &[Member] {
+        &self.request.release.members
+    }
+
+    /// The value of the revision annotation on what this run writes.
+    pub(crate) fn mark(&self) -> String {
+        let begun = self.stored.record.active().filter(|active| active.number == self.revision);
+        revision_mark(self.revision, begun.map_or(&self.request.commit, |active| &active.commit).as_deref())
+    }
+
+    /// Whether the run waits for the member's health.
+    pub(crate) fn awaits(&self, index: usize) -> bool {
+        let gated =
+            |phase| !self.request.options.no_wait || phase + 1 < self.schedule.phases.len() || self.request.is_delete();
+        self.schedule.phase_of[index].is_some_and(gated) && !self.members()[index].settings.unwaited
+    }
+
+    /// How a member is written. A Job that is waited for gets its TTL only once its outcome is recorded.
+    pub(crate) fn draft(&self, index: usize) -> Draft<'_> {
+        let Step { shared, autoscaled, .. } = self.steps[index];
+        Draft {
+            app: self.request.app(),
+            member: &self.members()[index],
+            shared,
+            autoscaled,
+            withhold_ttl: self.awaits(index),
+        }
+    }
+
+    async fn find_missing_namespaces(&mut self) -> Result<(), Error> {
+        let creates_in = |namespace: &&String| {
+            self.members()
+                .iter()
+                .zip(&self.steps)
+                .any(|(member, step)| member.id.namespace == **namespace && step.need == Need::Create)
+        };
+        let home = Some(&self.request.app().namespace).filter(|_| !self.stored.exists() && !self.request.is_delete());
+        let doubtful: BTreeSet<&String> =
+            home.into_iter().chain(self.request.target_namespace.as_ref().filter(creates_in)).collect();
+        let mut missing = Vec::new();
+        for id in doubtful
+            .into_iter()
+            .map(|name| ObjectRef::of_namespace(name))
+            .filter(|id| self.request.release.index_of(id).is_none())
+        {
+            match self.cluster().get(&Endpoint::built_in(kinds::NAMESPACE), &id).await {
+                Ok(None) => missing.push(id.name),
+                Err(refusal) if refusal.code != 403 => return Err(Error::doing(format!("read {id}"))(refusal)),
+                _ => {}
+            }
+        }
+        self.missing_namespaces = missing;
+        Ok(())
+    }
+}
+
+/// What Helm installed is installed, so adopting it is an upgrade.
+fn occasion(purpose: Purpose, record: &Record, steps: &[Step]) -> Occasion {
+    let installed = record.revisions.iter().any(|revision| revision.outcome.is_good())
+        || steps.iter().any(|step| matches!(step.need, Need::Adopt(Owner::Helm { .. })));
+    match purpose {
+        Purpose::Delete { .. } => Occasion::Delete,
+        Purpose::Rollback { .. } => Occasion::Rollback,
+        Purpose::Apply if installed => Occasion::Upgrade,
+        Purpose::Apply => Occasion::Install,
+    }
+}

@@ -1,0 +1,145 @@
+//! Plans what becomes of the objects that left the source.
+
+use futures::{StreamExt, stream};
+use lockage_core::ObjectRef;
+use lockage_core::id::kinds;
+use lockage_core::observed::Observed;
+use lockage_core::prune::{Fate, Limit, fate};
+use lockage_core::record::Entry;
+use lockage_core::refusal::Meaning;
+use lockage_core::report::{Action, Change};
+use serde_json::json;
+
+use super::{Plan, Removal, Use};
+use crate::Error;
+use crate::cluster::{Served, WINDOW};
+use crate::request::{Purpose, Request};
+
+impl Removal {
+    pub(super) fn new(request: &Request, id: &ObjectRef, entry: &Entry, served: &Served, observed: Observed) -> Self {
+        let keeps_all = match request.purpose {
+            Purpose::Delete { orphan } => orphan,
+            _ => request.release.spec.prune.as_ref().and_then(|prune| prune.enabled) == Some(false),
+        };
+        let is_home = !request.is_delete() && *id == ObjectRef::of_namespace(&request.app().namespace);
+        let fate = fate(request.app(), entry, &observed, keeps_all || is_home);
+        let change = |action| Change::new(id, &entry.phase, action);
+        let change = match (&fate, &observed) {
+            (Fate::Delete, _) => Some(change(Action::Delete)),
+            (Fate::Orphan, _) if keeps_all => Some(change(Action::Orphan)),
+            (Fate::Orphan, _) if is_home => Some(change(Action::Orphan).noting("the app's home is never pruned")),
+            (Fate::Orphan, _) => Some(change(Action::Orphan).noting("pruning is disabled for it")),
+            (Fate::Unknown, Observed::Unreadable(refusal)) => Some(
+                change(Action::Hold)
+                    .unverified(format!("it could not be read, so it stays for the next run: {refusal}")),
+            ),
+            _ => None,
+        };
+        Self {
+            id: id.clone(),
+            entry: entry.clone(),
+            endpoint: served.endpoint().cloned(),
+            observed,
+            fate,
+            change,
+            in_the_way_of: None,
+        }
+    }
+
+    /// Whether the run deletes it.
+    pub(crate) fn is_deleted(&self) -> bool {
+        self.change.as_ref().is_some_and(|change| change.action == Action::Delete)
+    }
+
+    pub(crate) fn is_container(&self) -> bool {
+        matches!(self.id.gk(), kinds::NAMESPACE | kinds::CRD)
+    }
+
+    pub(crate) fn uid(&self) -> &str {
+        self.observed.seen().map_or("", |seen| &seen.marks.uid)
+    }
+
+    pub(crate) fn hold(&mut self, why: impl Into<String>) {
+        self.change = Some(Change::new(&self.id, &self.entry.phase, Action::Hold).noting(why));
+    }
+}
+
+impl Plan {
+    pub(crate) fn removal_of(&self, id: &ObjectRef) -> Option<usize> {
+        self.removals.binary_search_by(|removal| removal.id.cmp(id)).ok()
+    }
+
+    /// Whether the user has allowed this object's deletion by name.
+    pub(crate) fn allows(&self, id: &ObjectRef, plural: &str) -> bool {
+        self.request.options.guards.allows(id, plural, &self.request.app().namespace)
+    }
+
+    /// The removals that are still to be deleted, and that the user has not allowed by name.
+    pub(super) fn guarded(&self) -> Vec<usize> {
+        let guarded = |at: &usize| {
+            let removal = &self.removals[*at];
+            removal.is_deleted() && !self.allows(&removal.id, &removal.entry.plural)
+        };
+        (0..self.removals.len()).filter(guarded).collect()
+    }
+
+    /// Each guard sees what those before it have held: a held claim is a stranger in its Namespace.
+    pub(super) async fn check_removals(&mut self) -> Result<(), Error> {
+        if !self.request.is_delete() {
+            self.hold_too_many();
+        }
+        self.hold_claims().await;
+        self.dry_run_deletes().await?;
+        for kind in [kinds::CRD, kinds::NAMESPACE] {
+            let containers = (0..self.removals.len())
+                .filter(|at| self.removals[*at].is_deleted() && self.removals[*at].id.gk() == kind);
+            self.guard_containers(&containers.collect::<Vec<_>>()).await;
+        }
+        Ok(())
+    }
+
+    fn hold_too_many(&mut self) {
+        let mut guards = self.request.options.guards.clone();
+        let written = self.request.release.spec.prune.as_ref().and_then(|prune| prune.max.as_ref());
+        guards.max = guards.max.or(written.and_then(|max| Limit::try_from(max).ok()));
+        let guarded = self.guarded();
+        let deletions: Vec<&ObjectRef> = guarded.iter().map(|at| &self.removals[*at].id).collect();
+        let wanted: Vec<&ObjectRef> = self.members().iter().map(|member| &member.id).collect();
+        if let Some(why) = guards.too_many(&deletions, &wanted, &self.stored.record.inventory, self.revision) {
+            guarded.into_iter().for_each(|at| self.removals[at].hold(&why));
+        }
+    }
+
+    async fn dry_run_deletes(&mut self) -> Result<(), Error> {
+        let (plan, skip) = (&*self, self.request.options.no_preflight);
+        let checks = stream::iter(plan.removals.iter().enumerate()).map(async |(at, removal)| {
+            let endpoint = removal.endpoint.as_ref().filter(|_| !skip)?;
+            let call = match removal.change.as_ref()?.action {
+                Action::Delete => endpoint.delete(&removal.id, json!({"uid": removal.uid()}), true),
+                Action::Orphan => {
+                    endpoint.patch(&removal.id, crate::cluster::PatchType::Merge, &json!({}), "lockage").dry_run(true)
+                }
+                _ => return None,
+            };
+            Some((at, plan.cluster().send(&call.metadata()).await.err()?))
+        });
+        let refusals: Vec<_> = checks.buffer_unordered(WINDOW).filter_map(std::future::ready).collect().await;
+        for (at, refusal) in refusals {
+            let Some(change) = self.removals[at].change.clone() else { continue };
+            self.removals[at].change = Some(match refusal.meaning() {
+                _ if refusal.code == 401 => return Err(Error::doing("use the cluster")(refusal)),
+                Meaning::NoAccess if self.intended == Use::Rollout => change.refused(refusal.to_string()),
+                Meaning::NotFound | Meaning::Conflict => continue,
+                // The rollout tries all the same: what refuses may be among the things that it changes first.
+                _ => change.unverified(format!("the server does not accept this now: {refusal}")),
+            });
+        }
+        if skip {
+            self.removals
+                .iter_mut()
+                .filter_map(|removal| removal.change.as_mut())
+                .for_each(|change| change.verified = false);
+        }
+        Ok(())
+    }
+}

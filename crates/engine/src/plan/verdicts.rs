@@ -1,0 +1,220 @@
+//! Decides which refusals stop the run, once all that the run would do is known.
+
+use std::collections::BTreeSet;
+
+use lockage_core::assess::Need;
+use lockage_core::id::kinds;
+use lockage_core::object::{items, text};
+use lockage_core::ownership::Owner;
+use lockage_core::refusal::{Meaning, Refusal};
+use lockage_core::report::{Action, Change, State};
+use lockage_core::scope::Defined;
+use lockage_core::write::excuse;
+use lockage_core::{AppId, Object, ObjectRef, Place, Problem, keys};
+
+use super::check::Checked;
+use super::{Plan, Use};
+use crate::cluster::Served;
+use crate::{Error, store};
+
+impl Plan {
+    /// Turns each member's dry run into its change.
+    pub(super) async fn settle(&mut self, checked: Vec<(usize, Checked)>) -> Result<(), Error> {
+        let checked: Vec<_> = checked.into_iter().filter_map(|(index, checked)| Some((index, checked?))).collect();
+        let deletions = self.removals.iter().filter(|removal| removal.is_deleted()).map(|removal| removal.id.clone());
+        let mut pending: Vec<ObjectRef> =
+            checked.iter().map(|(_, (change, _))| change.id.clone()).chain(deletions).collect();
+        pending.sort();
+        let first_phase = checked.iter().filter_map(|(index, _)| self.schedule.phase_of[*index]).min();
+        for (index, (change, refusal)) in checked {
+            let gated = self.schedule.phase_of[index] > first_phase;
+            self.steps[index].change = Some(match refusal {
+                None => change,
+                Some(refusal) if refusal.code == 401 => return Err(Error::doing("use the cluster")(refusal)),
+                Some(refusal) if self.steps[index].endpoint.is_none() && refusal.code == 404 => {
+                    self.judge_unserved(index, change, gated)
+                }
+                Some(refusal) => match excuse(&self.request.release, &self.members()[index], &refusal, &pending, gated)
+                {
+                    Some(hint) => change.unverified(hint),
+                    None => self.judge_refusal(index, change, &refusal),
+                },
+            });
+        }
+        Ok(())
+    }
+
+    fn judge_refusal(&mut self, index: usize, change: Change, refusal: &Refusal) -> Change {
+        let remedy = match refusal.meaning() {
+            Meaning::NoAccess if self.intended == Use::Preview => {
+                return change.unverified(format!("it could not be checked with your rights: {refusal}"));
+            }
+            Meaning::NoAccess => return change.refused(refusal.to_string()),
+            Meaning::Conflict if change.action == Action::Create => {
+                return change
+                    .refused("someone else created it while it was being planned; plan again to see whose it is");
+            }
+            Meaning::Conflict => return change.unverified("it kept changing while it was being checked"),
+            _ if refusal.is_only_allocation() && self.holder_of_allocation(index).is_some() => {
+                return self.make_way(index, change);
+            }
+            Meaning::NotFound if refusal.message.starts_with("namespaces") => {
+                "create the namespace, or add it to the source"
+            }
+            Meaning::NotFound => "create what it refers to, or add that to the source",
+            Meaning::Denied => "change it to satisfy the policy",
+            _ => "correct it in the source",
+        };
+        self.reject(index, change, &refusal.to_string(), remedy)
+    }
+
+    /// For a member whose kind, or version of it, the cluster does not serve.
+    fn judge_unserved(&mut self, index: usize, change: Change, gated: bool) -> Change {
+        let (release, member) = (&self.request.release, &self.members()[index]);
+        let (kind, version) = (member.id.group_kind(), member.object.version());
+        let api_service =
+            ObjectRef::new(kinds::API_SERVICE.0, kinds::API_SERVICE.1, "", &format!("{version}.{}", kind.group));
+        let definition = release.definition(&kind).map(|index| &release.members[index]);
+        let defines = |crd: &Object| {
+            Defined::by(crd).is_some_and(|defined| defined.versions.iter().any(|(served, _)| served == version))
+        };
+        let remedy = match (definition, self.cluster().served(&kind, version)) {
+            (Some(crd), _) if defines(&crd.object) => {
+                return change.unverified(format!("it cannot be checked until this run has written {}", crd.id));
+            }
+            (Some(crd), _) => format!("use a version that {} serves", crd.id),
+            _ if release.index_of(&api_service).is_some() => {
+                return change.unverified(format!("it cannot be checked until {api_service} answers"));
+            }
+            (None, Served::At(endpoint)) => format!("write it as {}", endpoint.api_version()),
+            _ if gated && !lockage_core::scope::is_built_in(&kind.group) => {
+                return change.unverified("its kind is not served yet, so an earlier phase must install it");
+            }
+            _ => "check the spelling of apiVersion and kind, or install its CRD first".to_owned(),
+        };
+        let fault = format!("the cluster does not serve {} in {}", kind.kind, member.object.api_version());
+        self.reject(index, change, &fault, &remedy)
+    }
+
+    fn reject(&mut self, index: usize, change: Change, fault: &str, remedy: &str) -> Change {
+        let member = &self.members()[index];
+        let fault = self.scrub(member.is_confidential(), fault);
+        self.problems.push(Problem::new(&member.place, format!("{} is refused: {fault}", member.id), remedy));
+        change.refused(fault)
+    }
+
+    /// The leaving Service that holds a node port or address that the member asks for.
+    fn holder_of_allocation(&self, index: usize) -> Option<usize> {
+        let claims = |service: &Object| -> BTreeSet<String> {
+            let ports = items(&service["spec"]["ports"])
+                .iter()
+                .filter_map(|port| port["nodePort"].as_u64())
+                .map(|port| port.to_string());
+            ports
+                .chain([text(&service["spec"]["clusterIP"]).to_owned()])
+                .filter(|claim| !matches!(&**claim, "" | "None"))
+                .collect()
+        };
+        let wanted = claims(&self.members()[index].object);
+        self.removals.iter().position(|removal| {
+            removal.id.gk() == kinds::SERVICE
+                && removal.is_deleted()
+                && removal.observed.object().is_some_and(|live| !claims(live).is_disjoint(&wanted))
+        })
+    }
+
+    /// Deleting before the new revision is healthy breaks a promise, so it takes the user's word.
+    fn make_way(&mut self, index: usize, change: Change) -> Change {
+        let Some(at) = self.holder_of_allocation(index) else { return change };
+        let holder = self.removals[at].id.clone();
+        if !self.allows(&holder, &self.removals[at].entry.plural) {
+            return change.refused(format!(
+                "its node port or address is held by {holder}, which is pruned only at the end; to have that deleted first, \
+                 with a moment's outage, pass --allow-delete {}",
+                holder.as_argument()
+            ));
+        }
+        let removal = &mut self.removals[at];
+        removal.in_the_way_of = Some(index);
+        removal.change =
+            removal.change.take().map(|delete| delete.noting(format!("deleted early, to make way for {}", change.id)));
+        change.unverified(format!("it takes over a node port or address from {holder}"))
+    }
+
+    /// What concerns the run as a whole: its namespaces, the records that it writes, and what it leaves behind.
+    pub(super) async fn check_whole(&mut self) -> Result<(), Error> {
+        let (options, app) = (&self.request.options, self.request.app());
+        for namespace in &self.missing_namespaces {
+            let missing = format!("the namespace {namespace} does not exist");
+            match (options.create_namespace, self.intended) {
+                (true, _) => self.warnings.push(format!("{missing}; it is created, and is no part of the app")),
+                (false, Use::Preview) => self.warnings.push(format!("{missing}; apply with --create-namespace")),
+                (false, Use::Rollout) => self.problems.push(Problem::new(
+                    &Place::whole(&app.to_string()),
+                    missing,
+                    "pass --create-namespace",
+                )),
+            }
+        }
+        if self.members().is_empty()
+            && !self.stored.exists()
+            && !self.request.is_delete()
+            && !options.guards.allow_empty
+        {
+            let remedy = "check the paths, or pass --allow-empty";
+            self.problems.push(Problem::new(&Place::whole(&app.to_string()), "the source holds no objects", remedy));
+        }
+        for (namespace, release) in self.helm_releases() {
+            self.warnings.push(match options.retire_helm {
+                true => format!("once the run has succeeded, the record of the Helm release {namespace}/{release} is deleted"),
+                false => format!(
+                    "Helm still has a record of the release {release}, and `helm uninstall` would delete the adopted objects; \
+                     pass --retire-helm-release, or later run `kubectl delete secret -n {namespace} -l owner=helm,name={release}`"
+                ),
+            });
+        }
+        if self.intended == Use::Preview || !self.writes() || self.is_refused() {
+            return Ok(());
+        }
+        store::check_access(self.cluster(), app).await?;
+        for giver in self.givers() {
+            store::check_access(self.cluster(), &giver).await.map_err(|error| {
+                Error::Impossible(format!(
+                    "{} needs write access to the record of the app that gives: {error}",
+                    keys::MOVED_FROM
+                ))
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_refused(&self) -> bool {
+        !self.problems.is_empty() || self.changes().any(|(change, _)| change.state == State::Refused)
+    }
+
+    /// The app that hands the member over in this run.
+    pub(crate) fn giver(&self, index: usize) -> Option<&AppId> {
+        match &self.steps[index].need {
+            Need::Adopt(Owner::App(giver)) if self.members()[index].settings.moved_from.as_ref() == Some(giver) => {
+                Some(giver)
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn givers(&self) -> BTreeSet<AppId> {
+        (0..self.steps.len()).filter_map(|index| self.giver(index)).cloned().collect()
+    }
+
+    /// The namespace and name of each Helm release that this run adopts from.
+    pub fn helm_releases(&self) -> BTreeSet<(String, String)> {
+        let release = |need: &Need| match need {
+            // They come from annotations, and go into a selector and a command to paste.
+            Need::Adopt(Owner::Helm { namespace, release }) => {
+                AppId::parse(&format!("{namespace}/{release}")).map(|id| (id.namespace, id.name))
+            }
+            _ => None,
+        };
+        self.steps.iter().filter_map(|step| release(&step.need)).collect()
+    }
+}

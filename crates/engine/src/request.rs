@@ -1,0 +1,134 @@
+//! What a run is asked to do.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lockage_core::prune::Guards;
+use lockage_core::record::Outcome;
+use lockage_core::release::{Content, Release, secrets_of};
+use lockage_core::scope::Scope;
+use lockage_core::{AppId, GroupKind};
+
+use crate::Error;
+use crate::cluster::Cluster;
+use crate::store::{Stored, manifests};
+
+/// How a run behaves, whatever it delivers.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Skip the wait after the last phase, and for deleted objects to go.
+    pub no_wait: bool,
+    /// Skip the dry runs that only verify. Those that decide whether to write remain.
+    pub no_preflight: bool,
+    /// The longest that the run waits. Five minutes unless set, or unless the App has a progress deadline.
+    pub timeout: Option<Duration>,
+    /// Create the home and target namespaces if they are missing. The app does not own them.
+    pub create_namespace: bool,
+    /// Raise the app's collision protection from `Prevent` to `IfNoController`.
+    pub adopt: bool,
+    /// After a success, delete the records of the Helm releases whose objects were adopted.
+    pub retire_helm: bool,
+    pub guards: Guards,
+    /// Write only if the plan has this digest.
+    pub expect: Option<String>,
+    /// Put the whole of each object to be created in the report.
+    pub detail: bool,
+    /// Who is running this, for the Lease and the history.
+    pub who: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Apply,
+    Rollback { to: u64 },
+    Delete { orphan: bool },
+}
+
+/// One run's job.
+#[derive(Clone)]
+pub struct Request {
+    pub release: Arc<Release>,
+    pub purpose: Purpose,
+    pub commit: Option<String>,
+    /// The commit's author.
+    pub author: Option<String>,
+    pub options: Options,
+    /// What reading the source had to warn of.
+    pub warnings: Vec<String>,
+    pub(crate) target_namespace: Option<String>,
+}
+
+impl Request {
+    /// To bring `app` to `content`.
+    pub async fn apply(cluster: &Cluster, app: &AppId, content: Content, options: Options) -> Result<Self, Error> {
+        let kinds = content.manifests.iter().map(|manifest| (manifest.object.gk(), manifest.object.version()));
+        let kinds: BTreeSet<_> = kinds.collect();
+        let kinds = kinds.into_iter().map(|((group, kind), version)| (GroupKind::new(group, kind), version.to_owned()));
+        cluster.discover(&kinds.collect()).await?;
+        let scope_of = |kind: &GroupKind| match cluster.served(kind, "").endpoint() {
+            Some(endpoint) => Some(if endpoint.namespaced { Scope::Namespaced } else { Scope::Cluster }),
+            None => lockage_core::scope::built_in(kind),
+        };
+        let target_namespace = content.spec.target_namespace.clone();
+        let release = Release::new(app.clone(), content, scope_of).map_err(Error::Input)?;
+        cluster.secrets().extend(secrets_of(&release.members));
+        Ok(Self {
+            release: Arc::new(release),
+            purpose: Purpose::Apply,
+            commit: None,
+            author: None,
+            warnings: Vec::new(),
+            options,
+            target_namespace,
+        })
+    }
+
+    /// To bring back revision `to`, or else the last good one before the active one.
+    pub async fn rollback(cluster: &Cluster, app: &AppId, to: Option<u64>, options: Options) -> Result<Self, Error> {
+        let Stored { record, .. } = Stored::load(cluster, app).await?;
+        let active = record.active().ok_or_else(|| Error::NoSuchApp(app.clone()))?;
+        // A rollback that did not finish is resumed, not rolled back in its turn.
+        let unfinished =
+            active.rollback_of.filter(|_| !active.outcome.is_good() && active.outcome != Outcome::Deleting);
+        let revision = match (to, unfinished) {
+            (Some(number), _) => record.revisions.iter().find(|revision| revision.number == number),
+            (None, Some(_)) => Some(active),
+            (None, None) => record.previous_good(),
+        };
+        let Some(revision) = revision else {
+            let lacks = to.map_or("no earlier good revision".into(), |number| format!("no revision {number}"));
+            return Err(Error::Impossible(format!(
+                "{app} has {lacks}; choose one from `lockage history` and pass it with --to"
+            )));
+        };
+        let request = Self::apply(cluster, app, manifests::load(cluster, app, revision).await?, options).await?;
+        let purpose = Purpose::Rollback { to: to.or(unfinished).unwrap_or(revision.number) };
+        Ok(Self { purpose, commit: revision.commit.clone(), ..request })
+    }
+
+    /// To delete `app`, or with `orphan` to let all its objects go.
+    pub async fn delete(cluster: &Cluster, app: &AppId, orphan: bool, options: Options) -> Result<Self, Error> {
+        let Stored { record, .. } = Stored::load(cluster, app).await?;
+        let content = match record.active().filter(|active| active.delete_hooks && !orphan) {
+            Some(active) => manifests::load(cluster, app, active).await?,
+            None => Content::default(),
+        };
+        let mut request = Self::apply(cluster, app, content, options).await?;
+        request.release = Arc::new(Arc::unwrap_or_clone(request.release).delete_hooks());
+        Ok(Self { purpose: Purpose::Delete { orphan }, ..request })
+    }
+
+    pub fn app(&self) -> &AppId {
+        &self.release.app
+    }
+
+    pub(crate) fn is_delete(&self) -> bool {
+        matches!(self.purpose, Purpose::Delete { .. })
+    }
+
+    pub(crate) fn timeout(&self) -> Option<Duration> {
+        let fallback = self.release.spec.progress_deadline_minutes.is_none().then_some(Duration::from_secs(300));
+        self.options.timeout.or(fallback)
+    }
+}

@@ -1,0 +1,129 @@
+//! The gate after a phase: every member healthy, and every probe passed.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use lockage_core::health::{Health, Verdict};
+use lockage_core::report::Resource;
+use tokio::time::Instant;
+
+use super::{Pass, Rollout, Waiting};
+use crate::Error;
+use crate::watch::Subject;
+
+const DEGRADED_GRACE_SECONDS: u32 = 20;
+
+impl Rollout {
+    /// `waiting` holds what the phase has yet to write.
+    pub(super) async fn gate(&mut self, phase: usize, waiting: Waiting) -> Result<Pass, Error> {
+        let pass = self.judge(phase, waiting);
+        if matches!(pass, Pass::Done) && phase + 1 < self.plan.schedule.phases.len() && !self.plan.request.is_delete() {
+            if let Some(active) =
+                self.plan.stored.record.revisions.last_mut().filter(|active| active.gates_passed <= phase)
+            {
+                active.gates_passed = phase + 1;
+                self.dirty = true;
+            }
+            self.commit().await?;
+        }
+        Ok(pass)
+    }
+
+    /// The failure at the present gate, with what has been learnt of its causes since.
+    pub fn explain_failure(&mut self) -> Option<(String, Vec<Resource>)> {
+        match self.judge(self.announced?, Waiting::default()) {
+            Pass::Failed { why, resources } => Some((why, resources)),
+            _ => None,
+        }
+    }
+
+    fn judge(&mut self, phase: usize, mut waiting: Waiting) -> Pass {
+        let Self { plan, .. } = &*self;
+        let deleting = plan.request.is_delete();
+        let last = phase + 1 == plan.schedule.phases.len();
+        let passed = !deleting && plan.stored.record.active().is_some_and(|active| phase < active.gates_passed);
+        // A gate that was passed holds no later phase again. But the last one stands before the prune and the word
+        // Succeeded, so it answers for the whole app.
+        let judged = |index: &usize| match plan.schedule.phase_of[*index] {
+            _ if !plan.awaits(*index) || plan.steps[*index].is_pending() => false,
+            Some(own) if last && !deleting => own <= phase && !plan.request.options.no_wait,
+            own => own == Some(phase) && !passed,
+        };
+        let judged: Vec<usize> = (0..plan.steps.len()).filter(judged).collect();
+
+        let (mut failed, mut degraded, mut blocked) = (Vec::new(), HashSet::new(), HashSet::new());
+        let grace = Duration::from_secs(
+            plan.request.release.spec.degraded_grace_seconds.unwrap_or(DEGRADED_GRACE_SECONDS).into(),
+        );
+        for index in judged.iter().copied() {
+            let Some((verdict, resource)) = self.blocker(index, &mut waiting) else { continue };
+            blocked.insert(index);
+            if resource.health == Health::Degraded {
+                degraded.insert(index);
+                let fails_at = *self.degraded_since.entry(index).or_insert_with(Instant::now) + grace;
+                waiting.wake_by(fails_at);
+                if verdict.is_final || fails_at <= Instant::now() {
+                    failed.push(resource.clone());
+                }
+            }
+            waiting.resources.push(resource);
+        }
+        self.degraded_since.retain(|index, _| degraded.contains(index));
+
+        if let Some(first) = failed.first() {
+            let mut why = format!("{} is Degraded: {}", first.id, first.message);
+            if failed.len() > 1 {
+                why += &format!(" (and so are {} more)", failed.len() - 1);
+            }
+            return Pass::Failed { why, resources: waiting.resources };
+        }
+        if !waiting.resources.is_empty() {
+            // Those that are healthy now are watched too, so that the gate opens on all of them at one time.
+            let judge = &self.plan.observer.judge;
+            let may_change = |index: &usize| {
+                blocked.contains(index)
+                    || self.plan.steps[*index]
+                        .endpoint
+                        .as_ref()
+                        .is_some_and(|endpoint| !judge.is_static(&endpoint.kind))
+            };
+            let subjects: HashSet<Subject> =
+                judged.into_iter().filter(may_change).filter_map(|index| self.subject_of(index)).collect();
+            waiting.subjects.extend(subjects);
+            return Pass::Waiting(waiting);
+        }
+        Pass::Done
+    }
+
+    /// The member's verdict and its explanation, if it holds the gate.
+    fn blocker(&mut self, index: usize, waiting: &mut Waiting) -> Option<(Verdict, Resource)> {
+        self.age(index);
+        let (member, step) = (&self.plan.members()[index], &self.plan.steps[index]);
+        let verdict =
+            step.observed.verdict(self.plan.request.app(), self.plan.stored.record.inventory.get(&member.id)?);
+        if !verdict.blocks {
+            if verdict.health == Health::Unknown {
+                self.cluster.warn(&format!("{} is not waited for: {}", member.id, verdict.message));
+            }
+            return None;
+        }
+        if let Some(expires) = verdict.expires {
+            waiting.wake_by(Instant::now() + expires.duration_since(self.cluster.now()).try_into().unwrap_or_default());
+        }
+        let resource = Resource::new(member.id.clone(), self.plan.schedule.name_of(index), verdict.clone());
+        Some((verdict, self.evidence.explain(&self.cluster, resource, step.observed.object())))
+    }
+
+    /// Judges the member again if its verdict was only good until now.
+    fn age(&mut self, index: usize) {
+        let step = &self.plan.steps[index];
+        let expired = step
+            .observed
+            .seen()
+            .and_then(|seen| seen.verdict.expires)
+            .is_some_and(|expires| expires <= self.cluster.now());
+        if let Some(object) = step.observed.object().filter(|_| expired).cloned() {
+            self.see(object);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! An app's health now, from its record and its live objects. It needs only the rights of a viewer.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use lockage_core::health::Health;
+use lockage_core::id::kinds;
+use lockage_core::observed::Observed;
+use lockage_core::record::Record;
+use lockage_core::report::{Resource, Status};
+use lockage_core::{AppId, Object};
+
+use crate::Error;
+use crate::cluster::{Cluster, Endpoint};
+use crate::evidence::Evidence;
+use crate::observe::{Observer, Target};
+use crate::store::{self, Stored};
+use crate::watch::{Signal, Subject, Watcher};
+
+/// A burst of events is looked at once.
+const QUIET: Duration = Duration::from_millis(250);
+
+/// The record of an app that exists.
+pub async fn record(cluster: &Cluster, app: &AppId) -> Result<Record, Error> {
+    Some(Stored::load(cluster, app).await?)
+        .filter(Stored::exists)
+        .map(|stored| stored.record)
+        .ok_or_else(|| Error::NoSuchApp(app.clone()))
+}
+
+pub async fn status(cluster: &Cluster, app: &AppId, record: &Record) -> Result<Status, Error> {
+    look(cluster, app, record).await.map(|(status, _)| status)
+}
+
+/// Shows the app's status, and again whenever it changes. It returns only on an error that will not pass.
+pub async fn follow(cluster: &Cluster, app: &AppId, mut show: impl FnMut(&Status)) -> Error {
+    let mut watcher = Watcher::new(cluster, app);
+    watcher.cover([Subject::Head(
+        (Endpoint::built_in(kinds::CONFIG_MAP).into(), app.namespace.clone()),
+        store::head_name(app),
+    )]);
+    let mut shown: Option<Status> = None;
+    loop {
+        match async { look(cluster, app, &record(cluster, app).await?).await }.await {
+            Ok((status, subjects)) => {
+                watcher.cover(subjects);
+                if shown.as_ref() != Some(&status) {
+                    show(shown.insert(status));
+                }
+            }
+            Err(error) if error.is_transient() && shown.is_some() => cluster.warn(&format!("{error}; trying again")),
+            Err(error) => return error,
+        }
+        // A verdict can also change by time alone, as that of a resource which never gets a status does.
+        let unsettled = shown.as_ref().is_some_and(|status| status.health != Health::Healthy);
+        let _ = tokio::time::timeout(Duration::from_secs(if unsettled { 15 } else { 3600 }), watcher.next()).await;
+        let quiet = tokio::time::Instant::now() + QUIET;
+        while tokio::time::timeout_at(quiet, watcher.next()).await.is_ok() {}
+    }
+}
+
+/// The status, and what would have to be watched to see it change.
+async fn look(cluster: &Cluster, app: &AppId, record: &Record) -> Result<(Status, Vec<Subject>), Error> {
+    cluster
+        .discover(&record.inventory.iter().map(|(id, entry)| (id.group_kind(), entry.version.clone())).collect())
+        .await?;
+    let targets: Vec<Target<'_>> = record
+        .inventory
+        .iter()
+        .map(|(id, entry)| Target { id, served: cluster.served(&id.group_kind(), &entry.version), entry: Some(entry) })
+        .collect();
+    let observer =
+        Observer::new(cluster, app, &record.rules, targets.iter().filter_map(|target| target.served.endpoint()))
+            .await?;
+    let learn = |_, seen: &lockage_core::observed::Seen| {
+        seen.object.iter().for_each(|object| cluster.secrets().learn(object));
+        false
+    };
+    let observed = observer.all(&targets, learn).await;
+    if let Some(Observed::Unreadable(refusal)) =
+        observed.iter().find(|observed| matches!(observed, Observed::Unreadable(refusal) if refusal.code == 0))
+    {
+        return Err(Error::doing(format!("read the objects of {app}"))(refusal.clone()));
+    }
+
+    let troubled =
+        observed.iter().filter_map(Observed::object).map(Object::namespace).filter(|namespace| !namespace.is_empty());
+    let related: Vec<Subject> = troubled.collect::<BTreeSet<_>>().into_iter().flat_map(Subject::related).collect();
+    let lists = related
+        .iter()
+        .map(async |subject| cluster.list(subject.endpoint(), &subject.list(app)).await.unwrap_or_default());
+    let mut evidence = Evidence::default();
+    for (subject, objects) in related.iter().zip(join_all(lists).await) {
+        evidence.take_in(subject.collection().clone(), Signal::Listed(objects));
+    }
+
+    let mut counted = Vec::new();
+    for ((id, entry), observed) in record.inventory.iter().zip(&observed) {
+        let gone = observed.seen().is_none_or(|seen| !seen.marks.is_deletable(app, entry))
+            && !matches!(observed, Observed::Unreadable(_));
+        if gone
+            && (entry.left.is_some()
+                || (entry.hook
+                    && !entry.intent
+                    && !matches!(entry.run, Some(lockage_core::record::Run::Failed { .. }))))
+        {
+            continue;
+        }
+        let verdict = observed.verdict(app, entry);
+        // What has left the source, or is a hook of another occasion, is shown without counting against the app.
+        let counts = verdict.blocks && entry.left.is_none() && !(entry.hook && entry.phase.is_empty());
+        let mut resource =
+            evidence.explain(cluster, Resource::new(id.clone(), &entry.phase, verdict), observed.object());
+        if entry.left.is_some() {
+            resource.message = format!("it has left the source, and is yet to be pruned; {}", resource.message);
+        }
+        counted.push((resource, counts));
+    }
+    let endpoints =
+        targets.iter().filter_map(|target| Some((Arc::clone(target.served.endpoint()?), target.id.namespace.clone())));
+    let subjects = endpoints.collect::<BTreeSet<_>>().into_iter().map(Subject::Members).chain(related).collect();
+    Ok((Status::new(app, record, counted), subjects))
+}

@@ -1,0 +1,109 @@
+//! Bytes of any size, kept in immutable chunks beside the head.
+
+use std::collections::HashSet;
+
+use base64::prelude::*;
+use futures::future::{join_all, try_join_all};
+use lockage_core::id::kinds;
+use lockage_core::object::text;
+use lockage_core::record::Blob;
+use lockage_core::refusal::Refusal;
+use lockage_core::{AppId, Object, ObjectRef, keys};
+use serde_json::{Value, json};
+
+use super::{metadata, random_id};
+use crate::Error;
+use crate::cluster::{Cluster, Endpoint};
+
+/// An object holds at most 1 MiB.
+const CHUNK: usize = 768 << 10;
+/// More than the largest content compresses to. A damaged head could name any number.
+const MOST_CHUNKS: usize = 4096;
+
+/// Who may read a part of the record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shelf {
+    /// A ConfigMap.
+    Open,
+    /// A Secret.
+    Closed,
+}
+
+impl Shelf {
+    pub fn endpoint(self) -> Endpoint {
+        Endpoint::built_in(if self == Self::Open { kinds::CONFIG_MAP } else { kinds::SECRET })
+    }
+
+    pub fn id(self, app: &AppId, name: &str) -> ObjectRef {
+        ObjectRef::new("", &self.endpoint().kind.kind, &app.namespace, name)
+    }
+
+    pub fn object(self, app: &AppId, name: &str, part: &str, bytes: &[u8]) -> Value {
+        let (metadata, data) = (metadata(app, name, part), json!({"bytes": BASE64_STANDARD.encode(bytes)}));
+        match self {
+            Self::Open => {
+                json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "immutable": true, "binaryData": data})
+            }
+            Self::Closed => {
+                json!({"apiVersion": "v1", "kind": "Secret", "type": keys::RECORD, "metadata": metadata, "immutable": true, "data": data})
+            }
+        }
+    }
+
+    pub async fn read(self, cluster: &Cluster, app: &AppId, name: &str) -> Result<Option<Vec<u8>>, Refusal> {
+        let field = if self == Self::Open { "binaryData" } else { "data" };
+        let object = cluster.get(&self.endpoint(), &self.id(app, name)).await?;
+        Ok(object.map(|object| BASE64_STANDARD.decode(text(&object[field]["bytes"])).unwrap_or_default()))
+    }
+}
+
+fn chunk_names(app: &AppId, blob: &Blob) -> impl Iterator<Item = String> {
+    (0..blob.chunks.min(MOST_CHUNKS)).map(move |index| format!("lockage-{}-{index}.{}", blob.id, app.name))
+}
+
+pub async fn put(cluster: &Cluster, app: &AppId, shelf: Shelf, bytes: &[u8]) -> Result<Blob, Error> {
+    let blob = Blob { id: random_id()?, chunks: bytes.len().div_ceil(CHUNK) };
+    let writes = chunk_names(app, &blob).zip(bytes.chunks(CHUNK)).map(async |(name, chunk)| {
+        match cluster
+            .send(&shelf.endpoint().post(&app.namespace, &shelf.object(app, &name, "chunk", chunk)).metadata())
+            .await
+        {
+            // The name is random, so it was an earlier try of ours.
+            Err(refusal) if refusal.reason != "AlreadyExists" => Err(refusal),
+            _ => Ok(()),
+        }
+    });
+    try_join_all(writes).await.map_err(Error::doing(format!("write the record of {app}")))?;
+    Ok(blob)
+}
+
+/// None if a chunk is missing.
+pub async fn get(cluster: &Cluster, app: &AppId, shelf: Shelf, blob: &Blob) -> Result<Option<Vec<u8>>, Error> {
+    let reads = chunk_names(app, blob).map(async |name| shelf.read(cluster, app, &name).await);
+    let chunks = try_join_all(reads).await.map_err(Error::doing(format!("read the record of {app}")))?;
+    Ok(chunks.into_iter().collect::<Option<Vec<_>>>().map(|chunks| chunks.concat()))
+}
+
+/// The record's parts, found by label so that a killed run's are among them.
+pub async fn parts(cluster: &Cluster, app: &AppId) -> Result<Vec<Object>, Refusal> {
+    let selector = format!("{}={},{} in (chunk,key)", keys::RECORD_OF, app.name, keys::RECORD);
+    let lists = [Shelf::Open, Shelf::Closed].map(async |shelf| {
+        let endpoint = shelf.endpoint();
+        cluster.list(&endpoint, &endpoint.list(&app.namespace).with("labelSelector", &selector).metadata_list()).await
+    });
+    let suffix = format!(".{}", app.name);
+    let named_by_us = |part: &Object| part.name().starts_with("lockage-") && part.name().ends_with(&suffix);
+    Ok(try_join_all(lists).await?.into_iter().flatten().filter(named_by_us).collect())
+}
+
+/// Deletes every part but the chunks of `blobs` and those called `spared`.
+pub async fn sweep(cluster: &Cluster, app: &AppId, blobs: &[&Blob], spared: Option<String>) -> Result<(), Refusal> {
+    let needed: HashSet<String> = blobs.iter().flat_map(|blob| chunk_names(app, blob)).chain(spared).collect();
+    let parts = parts(cluster, app).await?;
+    let deletes = parts.iter().filter(|part| !needed.contains(part.name())).map(async |part| {
+        cluster
+            .find::<Value>(&Endpoint::built_in(part.gk()).delete(&part.id(), json!({"uid": part.uid()}), false))
+            .await
+    });
+    join_all(deletes).await.into_iter().try_for_each(|answer| answer.map(drop))
+}

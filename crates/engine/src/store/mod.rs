@@ -1,0 +1,284 @@
+//! An app's record in its home namespace.
+//!
+//! One ConfigMap, the head, holds the history and the latest changes to the inventory, and names immutable chunks that
+//! hold the rest. Chunks are written first and the head is switched by compare-and-swap, so a run that dies at any
+//! point leaves the old record or the new one.
+
+mod blob;
+mod codec;
+pub mod manifests;
+
+use base64::prelude::*;
+use futures::future::try_join_all;
+use lockage_core::digest::Key;
+use lockage_core::health::Rules;
+use lockage_core::object::text;
+use lockage_core::record::{Blob, Inventory, Record, Revision};
+use lockage_core::refusal::{Meaning, Refusal};
+use lockage_core::{AppId, Object, keys};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use self::blob::Shelf;
+use self::codec::Changes;
+use crate::Error;
+use crate::cluster::{Cluster, Endpoint, PatchType};
+use crate::lease::LEASE;
+
+const FORMAT: u32 = 1;
+
+/// The head holds this many changed entries, or up to an eighth of the inventory, before the base is written anew.
+const RECENT_ENTRIES: std::ops::RangeInclusive<usize> = 256..=4000;
+
+#[derive(Serialize, Deserialize)]
+struct Head {
+    /// Random for each run, which can then recognise a write of its own whose answer was lost.
+    writer: String,
+    revisions: Vec<Revision>,
+    #[serde(default)]
+    rules: Rules,
+    /// The inventory, less the head's own changes to it.
+    base: Option<Blob>,
+}
+
+/// A record as it was read, and as this run has changed it.
+pub struct Stored {
+    pub app: AppId,
+    pub record: Record,
+    /// The head's resource version, if there is a head.
+    version: Option<String>,
+    base: Option<(Blob, Inventory)>,
+    writer: String,
+}
+
+pub(crate) fn head_name(app: &AppId) -> String {
+    format!("lockage.{}", app.name)
+}
+
+fn key_name(app: &AppId) -> String {
+    format!("lockage-key.{}", app.name)
+}
+
+/// The metadata of one `part` of the record.
+pub(crate) fn metadata(app: &AppId, name: &str, part: &str) -> Value {
+    json!({"name": name, "namespace": app.namespace, "labels": {keys::RECORD: part, keys::RECORD_OF: app.name}})
+}
+
+fn random<const N: usize>() -> Result<[u8; N], Error> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::Impossible(format!("the system gives no random numbers: {error}")))?;
+    Ok(bytes)
+}
+
+pub(crate) fn random_id() -> Result<String, Error> {
+    Ok(random::<5>()?.iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+fn unencodable(error: std::io::Error) -> Error {
+    Error::Impossible(format!("cannot encode the record: {error}"))
+}
+
+async fn read_head(cluster: &Cluster, app: &AppId) -> Result<Option<Object>, Error> {
+    let found = cluster.get(&Shelf::Open.endpoint(), &Shelf::Open.id(app, &head_name(app))).await;
+    found.map_err(Error::doing(format!("read the record of {app}")))
+}
+
+/// The apps that have a record in `namespace`, or in any if it is empty.
+pub async fn apps(cluster: &Cluster, namespace: &str) -> Result<Vec<AppId>, Error> {
+    let endpoint = Shelf::Open.endpoint();
+    let list = endpoint.list(namespace).with("labelSelector", &format!("{}=head", keys::RECORD)).metadata_list();
+    let heads = cluster.list(&endpoint, &list).await.map_err(Error::doing("list apps"))?;
+    let app = |head: &Object| AppId::parse(&format!("{}/{}", head.namespace(), head.name().strip_prefix("lockage.")?));
+    Ok(heads.iter().filter_map(app).collect())
+}
+
+/// The key under which an app's Secrets are hashed.
+pub struct AppKey {
+    pub key: Key,
+    /// False for a new one, made because the app has none or this user may not read it.
+    pub stored: bool,
+}
+
+impl AppKey {
+    pub async fn load(cluster: &Cluster, app: &AppId) -> Result<Self, Error> {
+        match Shelf::Closed.read(cluster, app, &key_name(app)).await {
+            // Any bytes serve: a changed key only costs a dry run of each Secret.
+            Ok(Some(bytes)) => {
+                Ok(Self { key: Key(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))), stored: true })
+            }
+            Err(refusal) if refusal.meaning() != Meaning::NoAccess => {
+                Err(Error::doing(format!("read the record of {app}"))(refusal))
+            }
+            _ => Ok(Self { key: Key(random()?), stored: false }),
+        }
+    }
+
+    /// False if another run has stored another key since this one was made.
+    pub async fn store(&mut self, cluster: &Cluster, app: &AppId) -> Result<bool, Error> {
+        let secret = Shelf::Closed.object(app, &key_name(app), "key", &self.key.0);
+        self.stored = match cluster.send(&Shelf::Closed.endpoint().post(&app.namespace, &secret).metadata()).await {
+            Ok(_) => true,
+            Err(refusal) if refusal.code == 409 => {
+                let read = Shelf::Closed.read(cluster, app, &key_name(app)).await;
+                read.map_err(Error::doing(format!("read the record of {app}")))?
+                    .is_some_and(|bytes| bytes == self.key.0)
+            }
+            Err(refusal) => return Err(Error::doing(format!("write the record of {app}"))(refusal)),
+        };
+        Ok(self.stored)
+    }
+}
+
+impl Stored {
+    /// An app with no record has an empty one.
+    pub async fn load(cluster: &Cluster, app: &AppId) -> Result<Self, Error> {
+        let damaged = |fault: String| Error::Damaged { app: app.clone(), fault };
+        let mut stored =
+            Self { app: app.clone(), record: Record::default(), version: None, base: None, writer: random_id()? };
+        while let Some(object) = read_head(cluster, app).await? {
+            // A missing chunk is damage, unless a writer has replaced it since the head was read.
+            if stored.version.as_deref() == Some(object.resource_version()) {
+                return Err(damaged("a ConfigMap of its inventory is gone".into()));
+            }
+            stored.version = Some(object.resource_version().to_owned());
+            let head = parse_head(app, &object)?;
+            let mut inventory = Inventory::new();
+            let read = |bytes: &[u8], inventory: &mut Inventory| {
+                codec::decode::<Changes>(bytes, codec::LARGEST_INVENTORY)
+                    .and_then(|changes| changes.apply(inventory))
+                    .map_err(damaged)
+            };
+            if let Some(blob) = head.base {
+                let Some(bytes) = blob::get(cluster, app, Shelf::Open, &blob).await? else { continue };
+                read(&bytes, &mut inventory)?;
+                stored.base = Some((blob, inventory.clone()));
+            }
+            read(&BASE64_STANDARD.decode(text(&object["binaryData"]["recent"])).unwrap_or_default(), &mut inventory)?;
+            stored.record = Record { revisions: head.revisions, rules: head.rules, inventory };
+            return Ok(stored);
+        }
+        Ok(Self { version: None, ..stored })
+    }
+
+    pub fn exists(&self) -> bool {
+        self.version.is_some()
+    }
+
+    /// Whether nobody has written the record since it was read.
+    pub async fn is_current(&self, cluster: &Cluster) -> Result<bool, Error> {
+        Ok(read_head(cluster, &self.app).await?.as_ref().map(Object::resource_version) == self.version.as_deref())
+    }
+
+    /// Writes the record as it stands now.
+    pub async fn commit(&mut self, cluster: &Cluster) -> Result<(), Error> {
+        let Self { app, record, .. } = &*self;
+        let none = Inventory::new();
+        let base = self.base.as_ref().map_or(&none, |(_, inventory)| inventory);
+        let mut recent = Changes::between(base, &record.inventory);
+        if recent.count() > (base.len() / 8).clamp(*RECENT_ENTRIES.start(), *RECENT_ENTRIES.end()) {
+            let whole = codec::encode(&Changes::between(&none, &record.inventory)).map_err(unencodable)?;
+            self.base = Some((blob::put(cluster, app, Shelf::Open, &whole).await?, record.inventory.clone()));
+            recent = Changes::default();
+        }
+        let head = Head {
+            writer: self.writer.clone(),
+            revisions: self.record.revisions.clone(),
+            rules: self.record.rules.clone(),
+            base: self.base.as_ref().map(|(blob, _)| blob.clone()),
+        };
+        let (app, endpoint) = (&self.app, Shelf::Open.endpoint());
+        let mut object = Object(json!({
+            "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata(app, &head_name(app), "head"),
+            "data": {"format": FORMAT.to_string(), "record": json!(head).to_string()},
+            "binaryData": {"recent": BASE64_STANDARD.encode(codec::encode(&recent).map_err(unencodable)?)},
+        }));
+        loop {
+            let call = match &self.version {
+                None => endpoint.post(&app.namespace, &object),
+                Some(version) => {
+                    object.set(&["metadata", "resourceVersion"], version.as_str());
+                    endpoint.patch(&object.id(), PatchType::Merge, &object, keys::MANAGER)
+                }
+            };
+            match cluster.json::<Object>(&call.metadata()).await {
+                Ok(written) => {
+                    self.version = Some(written.resource_version().to_owned());
+                    return Ok(());
+                }
+                Err(refusal) if refusal.code == 409 => match read_head(cluster, app).await? {
+                    Some(now)
+                        if parse_head(app, &now)?.writer == self.writer
+                            && self.version.as_deref() != Some(now.resource_version()) =>
+                    {
+                        self.version = Some(now.resource_version().to_owned());
+                    }
+                    _ => return Err(Error::Overtaken(app.clone())),
+                },
+                Err(refusal) => return Err(Error::doing(format!("write the record of {app}"))(refusal)),
+            }
+        }
+    }
+
+    /// Deletes the chunks that the record, which must be committed, no longer names.
+    pub async fn sweep(&self, cluster: &Cluster) -> Result<(), Refusal> {
+        let manifests = self.record.revisions.iter().flat_map(|revision| &revision.manifests);
+        let needed: Vec<&Blob> = manifests.chain(self.base.as_ref().map(|(blob, _)| blob)).collect();
+        blob::sweep(cluster, &self.app, &needed, Some(key_name(&self.app))).await
+    }
+
+    /// Whether a run that died has left parts of a record with no head.
+    pub async fn has_remains(&self, cluster: &Cluster) -> bool {
+        !self.exists() && blob::parts(cluster, &self.app).await.is_ok_and(|parts| !parts.is_empty())
+    }
+
+    /// Deletes the whole record, the head first: chunks without a head are litter, but a head without them is damage.
+    pub async fn erase(&mut self, cluster: &Cluster) -> Result<(), Error> {
+        let failed = |refusal| Error::doing(format!("delete the record of {}", self.app))(refusal);
+        if let Some(version) = &self.version {
+            let id = Shelf::Open.id(&self.app, &head_name(&self.app));
+            cluster
+                .find::<Value>(&Shelf::Open.endpoint().delete(&id, json!({"resourceVersion": version}), false))
+                .await
+                .map_err(failed)?;
+            self.version = None;
+        }
+        blob::sweep(cluster, &self.app, &[], None).await.map_err(failed)
+    }
+}
+
+fn parse_head(app: &AppId, object: &Object) -> Result<Head, Error> {
+    let damaged = |fault: String| Error::Damaged { app: app.clone(), fault };
+    match text(&object["data"]["format"]).parse() {
+        Ok(FORMAT) => {}
+        Ok(format) if format > FORMAT => return Err(Error::NewerFormat { app: app.clone(), format }),
+        _ => return Err(damaged("it names no format".into())),
+    }
+    let head: Head =
+        serde_json::from_str(text(&object["data"]["record"])).map_err(|error| damaged(error.to_string()))?;
+    match head.revisions.last() {
+        Some(active) if active.number < u64::from(u32::MAX) => Ok(head),
+        _ => Err(damaged("it has no sound active revision".into())),
+    }
+}
+
+/// Dry-runs each kind of write that keeping `app`'s record takes, so that a missing right shows before a real one.
+pub async fn check_access(cluster: &Cluster, app: &AppId) -> Result<(), Error> {
+    let name = format!("lockage-{}.{}", random_id()?, app.name);
+    let checks = [Shelf::Open.endpoint(), Shelf::Closed.endpoint(), Endpoint::built_in(LEASE)].map(|endpoint| {
+        let object = Object(json!({"apiVersion": endpoint.api_version(), "kind": endpoint.kind.kind, "metadata": metadata(app, &name, "chunk")}));
+        // Rights are checked before existence, so an object that is not there will do.
+        let patch = endpoint.patch(&object.id(), PatchType::Merge, &json!({}), keys::MANAGER).dry_run(true);
+        let changed_in_place = endpoint.kind.kind != "Secret";
+        [Some(endpoint.post(&app.namespace, &object).dry_run(true)), changed_in_place.then_some(patch)]
+    });
+    let checks = checks.into_iter().flatten().flatten().map(async |call| match cluster.send(&call.quiet()).await {
+        Err(refusal)
+            if matches!(refusal.meaning(), Meaning::NoAccess) || refusal.message.contains("being terminated") =>
+        {
+            Err(refusal)
+        }
+        _ => Ok(()),
+    });
+    try_join_all(checks).await.map(drop).map_err(Error::doing(format!("keep the record of {app}")))
+}
