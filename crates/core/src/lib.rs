@@ -5,6 +5,7 @@ mod arbitrary;
 pub mod assess;
 pub mod diff;
 pub mod digest;
+mod expression;
 pub mod fields;
 pub mod health;
 pub mod id;

@@ -1,14 +1,26 @@
 //! Picks the rule that decides an object's health.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 
-use super::status::{is_blank, one_line};
-use super::{Health, Rules, Verdict, builtin, general};
+use super::kapp::WaitRule;
+use super::probe::{CompiledProbe, Miss};
+use super::rule::{CompiledRule, Wording};
+use super::rules::{from_annotation, name_on_crd};
+use super::status::{is_blank, one_line, without_old_conditions};
+use super::{Health, Rules, Verdict, builtin, general, library};
+use crate::expression::Subject;
 use crate::object::{items, text};
+use crate::spec::HealthRule;
 use crate::{GroupKind, Object};
 
 /// How long a custom resource that nothing describes is given to get a status.
 const STATUS_GRACE: SignedDuration = SignedDuration::from_secs(15);
+const AWAITING_STATUS: &str = "AwaitingStatus";
+const GENERAL_READING: &str = "general reading";
+const MOST_MISSES_SHOWN: usize = 3;
 
 /// What a verdict depends on besides the object.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,35 +33,118 @@ pub struct Context {
 
 /// An app's rules and probes, compiled.
 #[derive(Clone, Debug, Default)]
-pub struct Judge {}
+pub struct Judge {
+    own: Arc<Own>,
+    on_crds: HashMap<GroupKind, Arc<CompiledRule>>,
+    /// From CRDs in the cluster that are not the app's.
+    learnt: HashMap<GroupKind, Arc<CompiledRule>>,
+    skips_library: bool,
+}
+
+#[derive(Debug, Default)]
+struct Own {
+    rules: Vec<CompiledRule>,
+    wait_rules: Vec<WaitRule>,
+    probes: Vec<CompiledProbe>,
+}
 
 impl Judge {
-    pub fn new(_rules: &Rules) -> Result<Self, String> {
-        Ok(Self {})
+    /// It fails only on rules that were never validated, such as those of a record that someone edited.
+    pub fn new(rules: &Rules) -> Result<Self, String> {
+        let rule = |(index, rule)| CompiledRule::new(format!("healthRules[{index}]"), rule, Wording::Expression);
+        let probe = |(index, probe)| CompiledProbe::new(index, probe);
+        let own = Own {
+            rules: rules.health_rules.iter().enumerate().map(rule).collect::<Result<_, _>>()?,
+            wait_rules: rules.wait_rules.clone(),
+            probes: rules.probes.iter().enumerate().map(probe).collect::<Result<_, _>>()?,
+        };
+        let on_crds = rules.crd_rules.iter().map(on_crd).collect::<Result<_, _>>()?;
+        Ok(Self { own: Arc::new(own), on_crds, ..Self::default() })
     }
 
+    /// Leaves the kinds of the library to the general reading.
     pub fn without_library(self) -> Self {
-        self
+        Self { skips_library: true, ..self }
     }
 
-    pub fn learn_crd(&mut self, kind: GroupKind, _annotation: &str) -> Result<(), String> {
-        Err(format!("the health rule on the CRD of {kind} is not read"))
+    /// Takes the rule that a CRD in the cluster carries. The app's own rules and CRDs win over it.
+    pub fn learn_crd(&mut self, kind: GroupKind, annotation: &str) -> Result<(), String> {
+        if !self.on_crds.contains_key(&kind) {
+            self.learnt.remove(&kind);
+            self.learnt.extend([on_crd(&from_annotation(&kind, annotation)?)?]);
+        }
+        Ok(())
     }
 
+    /// Whether every object of the kind is Healthy for as long as it exists, so that it need not be watched.
     pub fn is_static(&self, kind: &GroupKind) -> bool {
-        builtin::has_no_status((&kind.group, &kind.kind))
+        let gk = (&*kind.group, &*kind.kind);
+        builtin::has_no_status(gk)
+            && !self.own.rules.iter().any(|rule| rule.written.covers(gk))
+            && !self.own.wait_rules.iter().flat_map(|rule| &rule.resource_matchers).any(|matcher| matcher.may_match(gk))
+            && !self.own.probes.iter().any(|probe| probe.selector.group_kind.as_ref().is_none_or(|named| named == kind))
     }
 
     pub fn judge(&self, object: &Object, context: Context) -> Verdict {
-        let verdict = terminating(object).or_else(|| builtin::judge(object)).unwrap_or_else(|| {
-            match is_blank(&object["status"]) {
-                true => without_status(object, context),
-                false => general::judge(object),
-            }
-            .by("general reading")
+        let verdict = terminating(object).unwrap_or_else(|| {
+            let current = without_old_conditions(object);
+            let subject = Subject::new(&current);
+            self.probed(self.health(object, &subject, context), &subject)
         });
         Verdict { message: one_line(&verdict.message), ..verdict }
     }
+
+    /// The first that applies decides. Built-in kinds are read `as_stored`: each knows which conditions age.
+    fn health(&self, as_stored: &Object, subject: &Subject, context: Context) -> Verdict {
+        let object = subject.object;
+        let by_kapp = || {
+            let selects = |rule: &WaitRule| rule.resource_matchers.iter().any(|matcher| matcher.matches(object));
+            let (index, rule) = self.own.wait_rules.iter().enumerate().find(|(_, rule)| selects(rule))?;
+            Some(rule.judge(object, context.now)?.by(format!("kapp waitRules[{index}]")))
+        };
+        let by_crd = || {
+            let kind = object.group_kind();
+            self.on_crds.get(&kind).or_else(|| self.learnt.get(&kind)).map(|rule| rule.judge(subject))
+        };
+        (self.own.rules.iter().find(|rule| rule.written.covers(object.gk())).map(|rule| rule.judge(subject)))
+            .or_else(by_kapp)
+            .or_else(by_crd)
+            .or_else(|| builtin::judge(as_stored))
+            .or_else(|| self.in_library(object, context).map(|rule| rule.judge(subject)))
+            .unwrap_or_else(|| match is_blank(&object["status"]) {
+                true => without_status(object, context).by(GENERAL_READING),
+                false => general::judge(object).by(GENERAL_READING),
+            })
+    }
+
+    fn in_library(&self, object: &Object, context: Context) -> Option<&'static CompiledRule> {
+        if self.skips_library || builtin::is_own_group(object.group()) {
+            return None;
+        }
+        // A rule for a whole group cannot know every kind in it, and must not wait for a status that cannot come.
+        let has_none = context.has_status == Some(false) && is_blank(&object["status"]);
+        library::find(object.gk()).filter(|rule| !has_none || rule.written.named_kinds().next().is_some())
+    }
+
+    /// `verdict`, held back by the assertions that the object fails.
+    fn probed(&self, verdict: Verdict, subject: &Subject) -> Verdict {
+        let probes = self.own.probes.iter().filter(|probe| probe.selector.matches(subject.object));
+        let misses: Vec<Miss> = probes.flat_map(|probe| probe.misses(subject)).collect();
+        let Some(first) = misses.first() else { return verdict };
+        let mut messages: Vec<&str> = misses.iter().take(MOST_MISSES_SHOWN).map(|miss| &*miss.message).collect();
+        let more = format!("and {} more", misses.len() - messages.len());
+        messages.extend((misses.len() > messages.len()).then_some(&*more));
+        let message = messages.join("; ");
+        match verdict.blocks && verdict.reason != AWAITING_STATUS {
+            true => Verdict { message: format!("{}; {message}", verdict.message), ..verdict },
+            false => Verdict::progressing("ProbeFailed", message).by(&first.name),
+        }
+    }
+}
+
+fn on_crd(rule: &HealthRule) -> Result<(GroupKind, Arc<CompiledRule>), String> {
+    let kind = GroupKind::new(rule.group(), rule.kind.as_deref().unwrap_or_default());
+    Ok((kind, Arc::new(CompiledRule::new(name_on_crd(rule), rule, Wording::Expression)?)))
 }
 
 fn terminating(object: &Object) -> Option<Verdict> {
@@ -69,10 +164,13 @@ fn without_status(object: &Object, Context { has_status, now }: Context) -> Verd
     if has_status == Some(false) || builtin::is_own_group(object.group()) {
         return Verdict::healthy("Exists", "it has no status to wait for");
     }
+    if let Some(suspended) = general::asked_to_pause(object) {
+        return suspended;
+    }
     let created = text(&object["metadata"]["creationTimestamp"]).parse::<Timestamp>().ok();
     let expires = now.and(created).and_then(|created| created.checked_add(STATUS_GRACE).ok());
     match expires.is_some() && now >= expires {
         true => Verdict::plain(Health::Unknown, "NoStatus", "no controller has written its status").never_blocking(),
-        false => Verdict { expires, ..Verdict::progressing("AwaitingStatus", "it has no status yet") },
+        false => Verdict { expires, ..Verdict::progressing(AWAITING_STATUS, "it has no status yet") },
     }
 }

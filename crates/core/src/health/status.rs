@@ -1,10 +1,15 @@
 //! What every reader of a status needs: conditions, generations, and others' text made fit for one line.
 
-use serde_json::Value;
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
 
 use super::{Health, Verdict};
 use crate::Object;
 use crate::object::{items, text};
+
+/// The reason given to a condition that was written for an older generation.
+pub const OUTDATED: &str = "Outdated";
 
 /// One entry of a list of conditions.
 #[derive(Clone, Copy)]
@@ -49,11 +54,6 @@ impl<'a> Condition<'a> {
         self.truth().map_or("Unknown", |truth| if truth { "True" } else { "False" })
     }
 
-    /// Whether it was written for an older generation of `object`.
-    pub fn is_stale(self, object: &Object) -> bool {
-        older_generation(self.0, object).is_some()
-    }
-
     /// `Ready is False: the disk is full`.
     pub fn describe(self) -> String {
         let detail = if self.message().is_empty() { self.reason() } else { self.message() };
@@ -62,7 +62,7 @@ impl<'a> Condition<'a> {
 
     /// A verdict in the condition's own words.
     pub fn verdict(self, health: Health) -> Verdict {
-        let named = if self.is_false() { format!("Not{}", self.kind()) } else { self.kind().to_owned() };
+        let named = if self.is_true() { self.kind().to_owned() } else { format!("Not{}", self.kind()) };
         let reason = as_reason(self.reason()).or_else(|| as_reason(&named)).unwrap_or_else(|| health.to_string());
         Verdict::plain(health, &reason, &self.describe())
     }
@@ -81,6 +81,27 @@ pub fn tally(value: &Value) -> i64 {
 /// The `observedGeneration` of `holder`, a status or a condition, when `object` has changed since.
 pub fn older_generation(holder: &Value, object: &Object) -> Option<i64> {
     number(&holder["observedGeneration"]).filter(|observed| object.generation().is_some_and(|now| *observed < now))
+}
+
+/// `object` with each condition of an older generation turned to `Unknown`, so that no reader can take it for news.
+///
+/// Removing them instead would make `filter(…).all(…)` true. The lists are where the Gateway API keeps conditions.
+pub fn without_old_conditions(object: &Object) -> Cow<'_, Object> {
+    let nested = ["parents", "ancestors", "listeners"].into_iter().flat_map(|list| {
+        (0..items(&object["status"][list]).len()).map(move |index| format!("/status/{list}/{index}/conditions"))
+    });
+    let mut current = Cow::Borrowed(object);
+    for list in nested.chain(["/status/conditions".to_owned()]) {
+        for (index, condition) in object.pointer(&list).into_iter().flat_map(items).enumerate() {
+            if let Some(old) = older_generation(condition, object)
+                && let Some(slot) = current.to_mut().pointer_mut(&format!("{list}/{index}"))
+            {
+                *slot = json!({"type": condition["type"], "status": "Unknown", "reason": OUTDATED,
+                               "observedGeneration": old, "message": format!("it was written for generation {old}")});
+            }
+        }
+    }
+    current
 }
 
 /// Progressing, when the status says that it is about an older generation.

@@ -1,5 +1,7 @@
 //! The App: what to deliver, and how.
 
+mod health_rule;
+mod probe;
 mod source;
 mod validate;
 
@@ -7,6 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::health_rule::HealthRule;
+pub use self::probe::*;
 pub use self::source::*;
 pub use self::validate::{check_name, check_namespace};
 use crate::selector::Selector;
@@ -32,6 +36,12 @@ pub struct AppSpec {
     /// Groups of objects, rolled out one after another. Each must be healthy before the next is written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub phases: Vec<Phase>,
+    /// What must be true of objects, beyond their health, before the rollout moves on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub progression_probes: Vec<Probe>,
+    /// When objects of a kind are healthy. The first rule for a kind decides, ahead of all that is built in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub health_rules: Vec<HealthRule>,
     /// How long a revision may take from its start before it fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress_deadline_minutes: Option<u32>,

@@ -21,6 +21,12 @@ impl AppSpec {
             problems.push(FieldProblem::new("/progressDeadlineMinutes", "the deadline is zero", "give 1 or more"));
         }
         self.validate_phases(&mut problems);
+        for (index, probe) in self.progression_probes.iter().enumerate() {
+            probe.validate(&format!("/progressionProbes/{index}"), &mut problems);
+        }
+        for (index, rule) in self.health_rules.iter().enumerate() {
+            rule.validate(&format!("/healthRules/{index}"), &mut problems);
+        }
         for (index, ignore) in self.ignore_fields.iter().enumerate() {
             ignore.selector.validate(&format!("/ignoreFields/{index}/selector"), &mut problems);
             for (at, fault) in

@@ -5,8 +5,9 @@ use crate::health::status::Condition;
 use crate::health::{Health, Verdict};
 
 pub fn judge(crd: &Object) -> Verdict {
-    if let Some(conflict) = Condition::of(crd, "NamesAccepted").filter(|condition| condition.is_false()) {
-        conflict.verdict(Health::Degraded)
+    let conflict = Condition::of(crd, "NamesAccepted").filter(|condition| condition.is_false());
+    if let Some(fault) = conflict.or(Condition::of(crd, "NonStructuralSchema").filter(|c| c.is_true())) {
+        fault.verdict(Health::Degraded)
     } else if Condition::of(crd, "Established").is_some_and(Condition::is_true) {
         Verdict::healthy("Established", "the server serves its kind")
     } else {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::Object;
 use crate::health::Verdict;
-use crate::health::status::{Condition, tally, with_detail};
+use crate::health::status::{Condition, outdated, tally, with_detail};
 use crate::object::{items, text};
 
 /// A run this long makes the kubelet forget a container's earlier crashes.
@@ -25,6 +25,9 @@ pub fn judge(pod: &Object) -> Verdict {
             return Verdict::degraded(reason, with_detail("it failed", &detail)).for_good();
         }
         _ => {}
+    }
+    if let Some(outdated) = outdated(pod) {
+        return outdated;
     }
     if let Some(stuck) = containers().find(|container| cannot_start(container)) {
         return Verdict::degraded(text(&stuck["state"]["waiting"]["reason"]), describe(stuck));

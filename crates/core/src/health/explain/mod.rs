@@ -52,7 +52,10 @@ pub fn explain(workload: &Object, related: &Related) -> Explanation {
             _ => Some(workload.uid()),
         };
         let unwell = owner.into_iter().flat_map(|uid| related.children(uid)).filter(|pod| pod.verdict.blocks);
-        let rank = |pod: &&Child| (is_current(pod, workload), is_stuck(pod), pod.verdict.health, pod.created);
+        // A Pod that has failed for good explains a Job; anything else has replaced it.
+        let is_telling = |pod: &Child| !pod.verdict.is_final || matches!(workload.gk(), kinds::JOB | CRON_JOB);
+        let rank =
+            |pod: &&Child| (is_current(pod, workload), is_stuck(pod), is_telling(pod), pod.verdict.health, pod.created);
         if let Some(pod) = unwell.max_by_key(rank) {
             let (reason, message) = (&pod.verdict.reason, &pod.verdict.message);
             let age = if is_current(pod, workload) { "" } else { " (of an earlier template)" };

@@ -1,0 +1,5 @@
+# The Jaeger operator.
+- group: jaegertracing.io
+  kind: Jaeger
+  failed: status.phase == 'Failed'
+  current: status.phase == 'Running'

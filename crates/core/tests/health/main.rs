@@ -1,0 +1,10 @@
+//! Health, judged through the public API.
+
+mod builtin;
+mod corpus;
+mod explain;
+mod general;
+mod kapp;
+mod probes;
+mod rules;
+mod support;
