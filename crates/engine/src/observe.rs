@@ -1,6 +1,6 @@
 //! Looks at many objects with few requests: a list by label for each kind and namespace, and a GET for what it omits.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, hash_map};
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -107,10 +107,10 @@ impl Observer {
                 (Served::Unknown(refusal), _) => found[index] = Observed::Unreadable(refusal.clone()),
                 (Served::No, None) => {}
                 (Served::No, Some(entry)) => {
-                    if !unserved.contains_key(&id.group_kind()) {
-                        unserved.insert(id.group_kind(), self.unserved(id, entry).await);
-                    }
-                    found[index] = unserved[&id.group_kind()].clone();
+                    found[index] = match unserved.entry(id.group_kind()) {
+                        hash_map::Entry::Occupied(known) => known.get().clone(),
+                        hash_map::Entry::Vacant(slot) => slot.insert(self.unserved(id, entry).await).clone(),
+                    };
                 }
             }
         }

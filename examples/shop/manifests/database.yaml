@@ -42,9 +42,6 @@ spec:
           exec: {command: [pg_isready]}
         volumeMounts:
         - {name: data, mountPath: /data}
-  volumeClaimTemplates:
-  - metadata: {name: data}
-    spec:
-      accessModes: [ReadWriteOnce]
-      resources:
-        requests: {storage: 1Gi}
+      volumes:
+      # A real database would claim a volume, which Lockage never deletes without being told to.
+      - {name: data, emptyDir: {}}

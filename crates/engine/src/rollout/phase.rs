@@ -25,7 +25,7 @@ const BATCH: usize = 512;
 impl Rollout {
     pub(super) async fn phase(&mut self, phase: usize) -> Result<Pass, Error> {
         let names = &self.plan.schedule.phases;
-        if self.announced.replace(phase) != Some(phase) && names.len() > 1 {
+        if self.announced.replace(phase) != Some(phase) && names.len() > 1 && self.lease.is_some() {
             self.cluster.tell(Event::Phase { name: names[phase].clone(), number: phase + 1, of: names.len() });
         }
         let mut tiers: BTreeMap<Tier, Vec<usize>> = BTreeMap::new();

@@ -1,0 +1,19 @@
+//! The `lockage` binary, run as a user runs it, against the sandbox's real API server.
+
+mod adoption;
+mod case;
+mod crashes;
+mod deliver;
+mod gates;
+mod guards;
+mod input;
+mod kubeconfig;
+mod objects;
+mod privilege;
+mod prune;
+mod real_apps;
+mod revisions;
+mod secrets;
+mod single;
+mod updates;
+mod webhook;

@@ -1,0 +1,100 @@
+//! An operator, its fail-closed webhook and its resources, in one run.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use base64::prelude::*;
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use serde_json::{Value, json};
+
+use crate::case::{Case, until};
+use crate::objects::*;
+
+/// A Service's address in the sandbox is on loopback, so a server of the test's own can stand behind it.
+const ADDRESS: &str = "127.96.0.31";
+
+/// Allows every request.
+#[allow(deprecated, reason = "ring is the one provider that the workspace builds")]
+fn serve(listener: TcpListener, identity: &rcgen::CertifiedKey<rcgen::KeyPair>) {
+    let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    let config = rustls::ServerConfig::builder()
+        .with_no_client_auth()
+        .with_single_cert(vec![identity.cert.der().clone()], key.into());
+    let config = Arc::new(config.expect("a certificate with its key"));
+    let answer = move |socket| -> Result<(), Box<dyn std::error::Error>> {
+        let mut stream =
+            BufReader::new(rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone())?, socket));
+        let head: Vec<String> =
+            stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let length = head.iter().find_map(|line| line.strip_prefix("Content-Length: ")).ok_or("no length")?.parse()?;
+        let mut review: Value = serde_json::from_reader(stream.by_ref().take(length))?;
+        review["response"] = json!({"uid": review["request"]["uid"], "allowed": true});
+        let body = review.to_string();
+        write!(
+            stream.get_mut(),
+            "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        )?;
+        Ok(stream.get_mut().flush()?)
+    };
+    std::thread::spawn(move || listener.incoming().flatten().for_each(|socket| drop(answer(socket))));
+}
+
+fn configuration(name: &str, port: u16, authority: &str, rule: Value) -> Value {
+    let webhook = json!({
+        "name": format!("{name}.example.com"), "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Fail", "rules": [rule],
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
+        "clientConfig": {"caBundle": BASE64_STANDARD.encode(authority), "service": {"namespace": name, "name": "hook", "port": port}},
+    });
+    object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", name)
+        .with("/webhooks", json!([webhook]))
+}
+
+#[test]
+fn resources_wait_for_a_webhook_that_comes_up_late() {
+    let case = Case::new("operator");
+    let identity = rcgen::generate_simple_self_signed(["hook.operator.svc".to_owned()]).unwrap();
+    let port = TcpListener::bind((ADDRESS, 0)).unwrap().local_addr().unwrap().port();
+    let rule = json!({"operations": ["*"], "apiGroups": ["operator.example.com"], "apiVersions": ["*"], "resources": ["widgets"]});
+    let hook = service("hook").with("/spec/clusterIP", ADDRESS).with("/spec/ports/0/port", port);
+    // The server takes a moment to load a webhook, and the Widget must meet it.
+    let pause = json!({"phases": [{"name": "operator", "select": [of_kind("admissionregistration.k8s.io", "ValidatingWebhookConfiguration"), of_kind("apps", "Deployment"), of_kind("", "Service")]}]});
+    case.app(
+        pause,
+        &[
+            widget("operator", "w"),
+            configuration("operator", port, &identity.cert.pem(), rule),
+            deployment("hook").with("/spec/minReadySeconds", 2),
+            hook,
+            crd("operator", false),
+        ],
+    );
+
+    let running = case.spawn("apply --yes");
+    until("the webhook has failed a write", || {
+        case.requests().iter().any(|request| request.resource == "widgets" && request.code == 500)
+    });
+    serve(TcpListener::bind((ADDRESS, port)).unwrap(), &identity);
+    running.wait().exits(0);
+    case.run("delete --yes").exits(0);
+}
+
+#[test]
+fn a_webhook_that_would_refuse_its_own_pods_is_written_once_they_run() {
+    let case = Case::new("selfish");
+    let identity = rcgen::generate_simple_self_signed(["hook.selfish.svc".to_owned()]).unwrap();
+    let rule = json!({"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]});
+    case.source(&[
+        configuration("selfish", 1, &identity.cert.pem(), rule),
+        deployment("hook").fated("unready"),
+        service("hook"),
+    ]);
+    case.apply("-- --timeout 2s").exits(1).says("it is written once Deployment selfish/hook is ready");
+    assert!(!case.exists("validatingwebhookconfiguration/selfish"));
+    until("its Pod exists", || !case.kubectl("get pods -o name").is_empty());
+    case.kubectl(&format!("annotate pods --all {OUTCOME}-"));
+    case.apply("").exits(0).reports("Succeeded", &["create ValidatingWebhookConfiguration/selfish"]);
+    let order = ["delete ValidatingWebhookConfiguration/selfish", "delete Deployment/hook", "delete Service/hook"];
+    case.run("delete --yes -o json").exits(0).reports("Succeeded", &order);
+}
