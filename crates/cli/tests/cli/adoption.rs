@@ -1,6 +1,5 @@
 //! Collisions, and taking objects over from other tools and other apps.
 
-use lockage_sandbox::testing::tool;
 use serde_json::{Value, json};
 
 use crate::case::{Case, finish, until};
@@ -132,14 +131,12 @@ fn adoption_from_kapp_keeps_its_selectors_for_good() {
 
 #[test]
 fn a_helm_release_is_adopted_with_no_pod_restarted_and_its_record_retired() {
-    let case = Case::new("helm");
-    let helm = |arguments: &str| finish(&mut case.program(tool("helm"), arguments)).exits(0).out;
+    let case = Case::new("helm").with_tools();
+    let helm = |arguments: &str| finish(&mut case.program("helm", arguments)).exits(0).out;
     helm("create chart");
     helm("install helm chart -n helm --wait");
     let pods = case.kubectl("get pods -o name");
-    let run = |arguments: &str| {
-        finish(case.with_tools(&mut case.command(&format!("{arguments} -a helm -n helm --chart chart"))))
-    };
+    let run = |arguments: &str| case.run(&format!("{arguments} -a helm -n helm --chart chart"));
     run("plan").exits(1).says("the Helm release helm/helm");
     run("plan --adopt").exits(0).says("helm uninstall").says("--retire-helm-release");
     run("apply --yes --adopt --retire-helm-release").exits(0);

@@ -1,5 +1,6 @@
 //! One test's own namespace, user and folder, with a sealed environment for the programs that it runs.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ pub struct Case<'a> {
     pub sandbox: &'a Sandbox,
     pub kubeconfig: PathBuf,
     dir: TempDir,
+    path: OsString,
 }
 
 /// How a command ended.
@@ -85,7 +87,13 @@ impl<'a> Case<'a> {
     /// A case whose namespace does not exist yet.
     pub fn homeless(sandbox: &'a Sandbox, name: &str) -> Self {
         let dir = tempfile::tempdir_in(sandbox.dir()).expect("a folder");
-        Self { name: name.to_owned(), sandbox, kubeconfig: sandbox.user(name, &["system:masters"]), dir }
+        Self {
+            name: name.to_owned(),
+            sandbox,
+            kubeconfig: sandbox.user(name, &["system:masters"]),
+            dir,
+            path: std::env::var_os("PATH").unwrap_or_default(),
+        }
     }
 
     pub fn dir(&self) -> &Path {
@@ -126,7 +134,7 @@ impl<'a> Case<'a> {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(self.dir()).env_clear().stdin(Stdio::null());
-        command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", self.dir()).env("USER", "tester");
+        command.env("PATH", &self.path).env("HOME", self.dir()).env("USER", "tester");
         command.env("KUBECONFIG", &self.kubeconfig).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -135,12 +143,11 @@ impl<'a> Case<'a> {
         self.program(env!("CARGO_BIN_EXE_lockage"), arguments)
     }
 
-    /// Puts Helm, kustomize and sops on the command's PATH.
-    pub fn with_tools<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+    /// Puts Helm, kustomize and sops on the PATH of what the case runs.
+    pub fn with_tools(mut self) -> Self {
         let tools = ["helm", "kustomize", "sops"].map(|name| tool(name).parent().expect("a folder").to_owned());
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        command
-            .env("PATH", std::env::join_paths(tools.into_iter().chain(std::env::split_paths(&path))).expect("a PATH"))
+        self.path = std::env::join_paths(tools.into_iter().chain(std::env::split_paths(&self.path))).expect("a PATH");
+        self
     }
 
     pub fn run(&self, arguments: &str) -> Ran {

@@ -23,7 +23,7 @@ fn after_a_kill_the_next_run_waits_out_the_lease_and_leaves_no_orphan() {
     running.signal(Signal::KILL);
     running.wait();
     case.source(&[map("other")]);
-    case.apply("--max-prune 100%").exits(0);
+    case.run("apply --yes --max-prune 100%").exits(0).says("waiting for the run by");
     assert_eq!(case.kubectl("get cm,lease -o name -l !lockage.dev/record,lockage.dev/app"), "configmap/other\n");
     assert!(!case.exists("lease/lockage.killed"));
 }

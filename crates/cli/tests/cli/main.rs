@@ -15,5 +15,6 @@ mod real_apps;
 mod revisions;
 mod secrets;
 mod single;
+mod sources;
 mod updates;
 mod webhook;

@@ -54,7 +54,14 @@ fn an_api_version_is_no_part_of_identity() {
     case.patch("crd/widgets.versions.example.com", json!({"spec": only_v1["spec"]}));
     until("discovery drops the version", || !case.kubectl("api-versions").contains("versions.example.com/v1beta1"));
     case.source(&[only_v1]);
-    case.apply("").exits(0).reports("Succeeded", &["delete Widget/w", "delete HorizontalPodAutoscaler/web"]);
+    case.apply("").exits(0).reports(
+        "Succeeded",
+        &[
+            "update CustomResourceDefinition/widgets.versions.example.com",
+            "delete Widget/w",
+            "delete HorizontalPodAutoscaler/web",
+        ],
+    );
     assert!(!case.exists("hpa/web") && !case.exists(target));
 }
 

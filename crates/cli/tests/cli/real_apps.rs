@@ -1,9 +1,8 @@
 //! Apps as their makers publish them, and a very large one. Each changes the whole cluster, so they get their own.
 
 use lockage_sandbox::testing::{Options, Sandbox, shared_data};
-use serde_json::json;
 
-use crate::case::{Case, items, until};
+use crate::case::{Case, items};
 use crate::objects::*;
 
 #[test]
@@ -17,19 +16,10 @@ fn published_apps_install_in_one_run_and_are_then_unchanged() {
     ];
     for (name, path, run_flags) in published {
         let case = Case::homeless(&sandbox, name);
-        // Its controller mounts a Secret that a Job's container would make, and no container runs here.
-        std::thread::scope(|scope| {
-            if name == "ingress-nginx" {
-                scope.spawn(|| {
-                    until("its Namespace exists", || case.exists("namespace/ingress-nginx"));
-                    case.create(&[secret("ingress-nginx-admission", json!({}))]);
-                });
-            }
-            let flags = format!("-a {name} -n {name} -f {} -- {run_flags}", apps.join(path).display());
-            assert_eq!(case.apply(&flags).exits(0).json()["result"], "Succeeded");
-            std::thread::sleep(std::time::Duration::from_millis(1100));
-            case.is_settled(&flags);
-        });
+        let flags = format!("-a {name} -n {name} -f {} -- {run_flags}", apps.join(path).display());
+        assert_eq!(case.apply(&flags).exits(0).json()["result"], "Succeeded");
+        std::thread::sleep(std::time::Duration::from_millis(1100));
+        case.is_settled(&flags);
     }
 }
 

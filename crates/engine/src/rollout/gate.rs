@@ -11,7 +11,7 @@ use super::{Pass, Rollout, Waiting};
 use crate::Error;
 use crate::watch::Subject;
 
-const DEGRADED_GRACE_SECONDS: u32 = 20;
+const DEGRADED_GRACE_SECONDS: u32 = 30;
 
 impl Rollout {
     /// `waiting` holds what the phase has yet to write.

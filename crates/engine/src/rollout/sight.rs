@@ -13,10 +13,8 @@ use crate::watch::{Signal, Subject};
 impl Rollout {
     /// The watch that shows the member. A shared Namespace bears no label, and so is in none.
     pub(super) fn subject_of(&self, index: usize) -> Option<Subject> {
-        Some(Subject::Members((
-            self.plan.steps[index].endpoint.clone()?,
-            self.plan.members()[index].id.namespace.clone(),
-        )))
+        let step = Some(&self.plan.steps[index]).filter(|step| !step.shared)?;
+        Some(Subject::Members((step.endpoint.clone()?, self.plan.members()[index].id.namespace.clone())))
     }
 
     pub async fn take_in(&mut self, signals: Vec<(Subject, Signal)>) {

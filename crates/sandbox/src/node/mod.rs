@@ -7,7 +7,6 @@
 mod containers;
 mod fate;
 mod identity;
-mod needs;
 mod network;
 mod pod;
 mod storage;
@@ -187,7 +186,7 @@ impl Node {
             Kind::Claim => storage::claim(key, object, &self.world),
             Kind::Volume => storage::volume(key, object),
             Kind::Service | Kind::Ingress => network::decide(key, object),
-            Kind::ConfigMap | Kind::Secret | Kind::StorageClass => return None,
+            Kind::StorageClass => return None,
         };
         decision.events.retain(|event| memory.events.insert(text(&event.body["metadata"]["name"]).to_owned()));
         Some((version.to_owned(), decision))

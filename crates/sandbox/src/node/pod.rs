@@ -7,12 +7,11 @@ use serde_json::{Value, json};
 
 use super::containers::{self, Activity, CREATING, since};
 use super::fate::{self, Outcome};
-use super::world::{Decision, Key, World, digest, items, stamp, text};
-use super::{NAME, needs, storage};
+use super::world::{Decision, Key, Kind, World, digest, items, stamp, text};
+use super::{NAME, storage};
 use crate::api::Write;
 
-/// How long something may be missing before the Pod says so. Each kind has its own watch, so a ConfigMap made just
-/// before a Pod can reach us just after it, and a claim takes a moment to bind.
+/// How long a claim may be unbound before its Pod says so: binding takes a moment.
 const GRACE: Duration = Duration::from_millis(500);
 
 /// The moments that a Pod's status, with its whole seconds, cannot hold.
@@ -75,10 +74,18 @@ fn schedule(key: &Key, pod: &Value, world: &World, clock: &mut Clock, now: Times
     decision
 }
 
+fn claims(key: &Key, pod: &Value) -> Vec<Key> {
+    let claim = |volume: &Value| match volume["persistentVolumeClaim"]["claimName"].as_str() {
+        Some(name) => Some(name.to_owned()),
+        None => volume.get("ephemeral").map(|_| format!("{}-{}", key.name, text(&volume["name"]))),
+    };
+    items(&pod["spec"]["volumes"]).iter().filter_map(claim).map(|name| Kind::Claim.key(&key.namespace, &name)).collect()
+}
+
 /// Waits on every claim that is not bound, and says what is wrong with the first.
 fn await_claims(key: &Key, pod: &Value, world: &World, decision: &mut Decision) -> Option<String> {
     let mut obstacle = None;
-    for needed in needs::claims(key, pod) {
+    for needed in claims(key, pod) {
         let problem = match world.objects.get(&needed) {
             None => format!("persistentvolumeclaim {:?} not found", needed.name),
             Some(claim) if !claim["metadata"]["deletionTimestamp"].is_null() => {
@@ -130,18 +137,8 @@ fn activity(
     };
     if !containers::has_started(pod) {
         // A Pod that names its node was never scheduled, so its claims are checked here too.
-        let unbound = await_claims(key, pod, world, decision).map(|obstacle| {
+        let blocked = await_claims(key, pod, world, decision).map(|obstacle| {
             (CREATING, vec![("FailedMount", format!("Unable to attach or mount volumes: {obstacle}"))])
-        });
-        let blocked = unbound.or_else(|| {
-            let missing = needs::missing_config(key, pod, world)?;
-            let message = missing.message();
-            decision.awaits.push(missing.key);
-            Some(if missing.volume.is_some() {
-                (CREATING, vec![("FailedMount", message)])
-            } else {
-                misconfigured(message)
-            })
         });
         if blocked.is_some() {
             decision.again_in = clock.grace_left(now);

@@ -25,15 +25,10 @@ pub(super) async fn follow(api: Api, kind: Kind, changes: Sender<Change>) {
 }
 
 async fn list_and_watch(api: &Api, kind: Kind, changes: &Sender<Change>) -> Result<(), Failure> {
-    // These can be many and large, and only their existence matters.
-    let accept = |shape: &str| match kind {
-        Kind::ConfigMap | Kind::Secret => format!("{JSON};as={shape};g=meta.k8s.io;v=v1"),
-        _ => JSON.to_owned(),
-    };
     let path = kind.path("");
     let (mut objects, mut next) = (HashMap::new(), String::new());
     let version = loop {
-        let page = api.get(&format!("{path}?limit=500&continue={next}"), &accept("PartialObjectMetadataList")).await?;
+        let page = api.get(&format!("{path}?limit=500&continue={next}"), JSON).await?;
         let mut page: Value = serde_json::from_str(&page).map_err(Failure::local)?;
         if let Value::Array(listed) = page["items"].take() {
             objects.extend(listed.into_iter().map(|object| keyed(kind, object)));
@@ -46,7 +41,7 @@ async fn list_and_watch(api: &Api, kind: Kind, changes: &Sender<Change>) -> Resu
     changes.send(Change::Listed(kind, objects)).await.map_err(Failure::local)?;
 
     let watch = format!("{path}?watch=true&resourceVersion={version}");
-    let mut lines = std::pin::pin!(api.lines(&watch, &accept("PartialObjectMetadata")).await?);
+    let mut lines = std::pin::pin!(api.lines(&watch, JSON).await?);
     while let Some(line) = lines.next().await {
         let mut event: Value = serde_json::from_str(&line.map_err(Failure::local)?).map_err(Failure::local)?;
         let (key, object) = keyed(kind, event["object"].take());
@@ -62,9 +57,6 @@ async fn list_and_watch(api: &Api, kind: Kind, changes: &Sender<Change>) -> Resu
 
 fn keyed(kind: Kind, mut object: Value) -> (Key, Value) {
     let key = kind.key(text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]));
-    if matches!(kind, Kind::ConfigMap | Kind::Secret) {
-        return (key, Value::Null);
-    }
     if let Some(metadata) = object["metadata"].as_object_mut() {
         metadata.remove("managedFields");
     }

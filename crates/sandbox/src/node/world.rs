@@ -11,8 +11,6 @@ use crate::api::Write;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Kind {
     Pod,
-    ConfigMap,
-    Secret,
     Claim,
     Volume,
     StorageClass,
@@ -21,23 +19,12 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 8] = [
-        Self::Pod,
-        Self::ConfigMap,
-        Self::Secret,
-        Self::Claim,
-        Self::Volume,
-        Self::StorageClass,
-        Self::Service,
-        Self::Ingress,
-    ];
+    pub const ALL: [Self; 6] = [Self::Pod, Self::Claim, Self::Volume, Self::StorageClass, Self::Service, Self::Ingress];
 
     /// The collection's path; an empty namespace means all of them.
     pub fn path(self, namespace: &str) -> String {
         let (api, plural) = match self {
             Self::Pod => ("/api/v1", "pods"),
-            Self::ConfigMap => ("/api/v1", "configmaps"),
-            Self::Secret => ("/api/v1", "secrets"),
             Self::Claim => ("/api/v1", "persistentvolumeclaims"),
             Self::Volume => ("/api/v1", "persistentvolumes"),
             Self::StorageClass => ("/apis/storage.k8s.io/v1", "storageclasses"),

@@ -1,6 +1,7 @@
 //! Sandboxes and tools for tests and benchmarks. Everything here panics on failure, with the reason.
 
 mod audit;
+pub mod registry;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,6 @@
 //! A real registry; and a scripted one for what that cannot be made to do.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
-
+use lockage_sandbox::testing::registry::{COMMIT, Registry, manifest};
 use lockage_source::Request;
 use serde_json::json;
 
@@ -10,89 +8,10 @@ use crate::helm::package;
 use crate::server::{Server, ok, reply, unauthorized};
 use crate::support::{Folder, LOGIN, config_map, names, refused, run, sha256, tar_gz, with_object};
 
-const COMMIT: &str = "0123456789012345678901234567890123456789";
-/// The user `me`, with the password `hunter2`.
-const HTPASSWD: &str = "me:$2a$10$yAyvG03K4ErxBYL4MzMY.uBI.6Pp9uF08pH5DPPYoufr1PLirGWm6";
-
-struct Registry {
-    /// A shell that ends the registry when its input closes, as it does however the tests end.
-    keeper: Child,
-    address: String,
-}
-
-impl Registry {
-    fn start(folder: &Folder) -> Option<Self> {
-        if Command::new("docker-registry").arg("--version").output().is_err() {
-            assert!(std::env::var_os("CI").is_none(), "docker-registry is not on PATH");
-            let _ = writeln!(std::io::stderr(), "skipped: the test of a real registry needs docker-registry on PATH");
-            return None;
-        }
-        let config = json!({
-            "version": "0.1",
-            "storage": {"filesystem": {"rootdirectory": folder.arg("storage")}},
-            "http": {"addr": "127.0.0.1:0"},
-            "auth": {"htpasswd": {"realm": "test", "path": folder.write("htpasswd", HTPASSWD)}},
-        });
-        let script = r#"docker-registry serve "$0" & exec 2>&-; read _; kill $!; wait"#;
-        let mut command = Command::new("sh");
-        command.args(["-c", script, &folder.write("registry.yml", config.to_string())]);
-        let mut keeper =
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().expect("sh");
-        let mut log = BufReader::new(keeper.stderr.take().expect("a pipe")).lines().map_while(Result::ok);
-        let address = log.find_map(|line| Some(line.split_once("listening on ")?.1.split('"').next()?.to_owned()));
-        std::thread::spawn(|| log.count());
-        Some(Self { keeper, address: address.expect("the registry listens") })
-    }
-
-    /// Pushes what `flux push artifact` would, and gives its digest.
-    fn push(&self, tag: &str, layer: Vec<u8>) -> String {
-        #[allow(deprecated, reason = "ring is the one provider that the workspace builds")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let (client, base) = (reqwest::blocking::Client::new(), format!("http://{}/v2/shop", self.address));
-        let send = |request: reqwest::blocking::RequestBuilder| {
-            request
-                .header("authorization", LOGIN)
-                .send()
-                .and_then(|it| it.error_for_status())
-                .expect("the push is taken")
-        };
-        let manifest = manifest(&layer);
-        for blob in [b"{}".to_vec(), layer] {
-            let upload = send(client.post(format!("{base}/blobs/uploads/")));
-            let location = upload.headers()["location"].to_str().expect("a URL");
-            send(client.put(format!("{location}&digest=sha256:{}", sha256(&blob))).body(blob));
-        }
-        let request = client.put(format!("{base}/manifests/{tag}")).body(manifest.clone());
-        send(request.header("content-type", "application/vnd.oci.image.manifest.v1+json"));
-        format!("sha256:{}", sha256(manifest.as_bytes()))
-    }
-}
-
-impl Drop for Registry {
-    fn drop(&mut self) {
-        let _ = self.keeper.wait();
-    }
-}
-
-fn manifest(layer: &[u8]) -> String {
-    let blob = |kind: &str, bytes: &[u8]| {
-        let media_type = format!("application/vnd.cncf.flux.{kind}");
-        json!({"mediaType": media_type, "digest": format!("sha256:{}", sha256(bytes)), "size": bytes.len()})
-    };
-    let manifest = json!({
-        "schemaVersion": 2,
-        "mediaType": "application/vnd.oci.image.manifest.v1+json",
-        "config": blob("config.v1+json", b"{}"),
-        "layers": [blob("content.v1.tar+gzip", layer)],
-        "annotations": {"org.opencontainers.image.revision": format!("main@sha1:{COMMIT}")},
-    });
-    manifest.to_string()
-}
-
 #[test]
 fn artifacts_and_charts_come_from_a_real_registry() {
     let folder = Folder::with(&[]);
-    let Some(registry) = Registry::start(&folder) else { return };
+    let Some(registry) = Registry::start(folder.root()) else { return };
     let digest = registry.push("1.0.0", tar_gz(&[("deploy/a.yaml", &config_map("one"))]));
     registry.push("1.1.0", tar_gz(&[("deploy/a.yaml", &config_map("two")), ("b.yaml", &config_map("b"))]));
     let base = format!("oci://{}", registry.address);

@@ -57,8 +57,14 @@ fn has_succeeded(container: &Value) -> bool {
 }
 
 fn cannot_start(container: &Value) -> bool {
+    let waiting = &container["state"]["waiting"];
+    let (reason, message) = (text(&waiting["reason"]), text(&waiting["message"]));
+    // A Secret or ConfigMap is often made by a Job or an operator of the same rollout, and the kubelet then goes on.
+    if reason == "CreateContainerConfigError" && message.ends_with("not found") {
+        return false;
+    }
     matches!(
-        text(&container["state"]["waiting"]["reason"]),
+        reason,
         "ErrImagePull"
             | "ImagePullBackOff"
             | "ErrImageNeverPull"
