@@ -130,9 +130,10 @@ impl Secrets {
     pub fn mask_changes(&self, id: &ObjectRef, decrypted: bool, changes: &mut [FieldChange]) {
         for FieldChange { path, old, new } in changes {
             let top = path.split(['.', '[']).next().unwrap_or_default();
-            let data = matches!(top, "data" | "stringData") || COPIES.iter().any(|copy| path.contains(copy));
+            let data = !matches!(top, "apiVersion" | "kind" | "metadata" | "type" | "immutable")
+                || COPIES.iter().any(|copy| path.contains(copy));
             let hide_new = data && id.gk() == kinds::SECRET;
-            let hide_old = hide_new || (decrypted && (data || top != "metadata"));
+            let hide_old = hide_new || (decrypted && data);
             for (value, hide) in [(old, hide_old), (new, hide_new)] {
                 match hide && !value.is_null() {
                     true => *value = MASK.into(),
@@ -148,9 +149,13 @@ impl Secrets {
         let secret = object.gk() == kinds::SECRET;
         let kept = identity.map(|path| object.take(path));
         if secret {
-            for field in ["data", "stringData"] {
-                let values = object.get_mut(field).and_then(Value::as_object_mut).into_iter().flatten();
-                values.for_each(|(_, value)| *value = MASK.into());
+            // Whatever else it has is its data, perhaps under a misspelt name.
+            let fields = object.as_object_mut().into_iter().flatten();
+            for (_, data) in fields.filter(|(field, _)| !matches!(field.as_str(), "metadata" | "type" | "immutable")) {
+                match data.as_object_mut() {
+                    Some(values) => values.values_mut().for_each(|value| *value = MASK.into()),
+                    None => *data = MASK.into(),
+                }
             }
             for copy in COPIES {
                 object.take(&["metadata", "annotations", copy]);

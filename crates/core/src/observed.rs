@@ -2,6 +2,7 @@
 
 use crate::digest::Digest;
 use crate::health::{Health, Verdict};
+use crate::object::{items, text};
 use crate::ownership::Marks;
 use crate::record::{Entry, Run, marked_revision};
 use crate::refusal::Refusal;
@@ -24,6 +25,8 @@ pub struct Seen {
     pub fingerprint: Digest,
     pub terminating: bool,
     pub asks_to_be_kept: bool,
+    /// The UIDs of its owners, with which the garbage collector would delete it.
+    pub owners: Vec<String>,
     /// The revision that last changed it.
     pub revision: Option<u64>,
     pub verdict: Verdict,
@@ -40,6 +43,10 @@ impl Seen {
             fingerprint: fields::fingerprint(&object, manager),
             terminating: object.is_terminating(),
             asks_to_be_kept: asks_to_be_kept(&object),
+            owners: items(&object["metadata"]["ownerReferences"])
+                .iter()
+                .map(|owner| text(&owner["uid"]).to_owned())
+                .collect(),
             revision: object.annotation(keys::REVISION).and_then(marked_revision),
             verdict,
             object: Some(object),

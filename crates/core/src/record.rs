@@ -152,6 +152,9 @@ pub struct Entry {
     /// A step of a rollout, whose absence is no fault.
     #[serde(skip_serializing_if = "is_false")]
     pub hook: bool,
+    /// `NAMESPACE/NAME` of the Helm release that it was adopted from, until a run that knows of that has succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helm_release: Option<String>,
 }
 
 /// The last write that is known to have landed.
@@ -189,6 +192,15 @@ impl Record {
         self.revisions.iter().rev().skip(1).find(|revision| revision.outcome.is_good())
     }
 
+    /// The newest revision before the active one that was seen to be healthy, and not merely written.
+    pub fn previous_healthy(&self) -> Option<&Revision> {
+        self.revisions
+            .iter()
+            .rev()
+            .skip(1)
+            .find(|revision| matches!(revision.outcome, Outcome::Succeeded | Outcome::Held))
+    }
+
     /// Makes `revision` the active one, and forgets what history no longer keeps.
     pub fn begin(&mut self, revision: Revision) {
         if let Some(stuck) = self.revisions.last_mut().filter(|active| active.outcome == Outcome::Progressing) {
@@ -196,7 +208,7 @@ impl Record {
             stuck.finished = Some(revision.started);
         }
         self.revisions.push(revision);
-        let last_good = self.previous_good().map(|revision| revision.number);
+        let last_good = self.previous_healthy().or(self.previous_good()).map(|revision| revision.number);
         let mut excess = self.revisions.len().saturating_sub(HISTORY);
         self.revisions.retain(|revision| {
             let old = excess > 0;

@@ -6,7 +6,7 @@ use crate::diff::FieldChange;
 use crate::digest::{Digest, Hasher};
 use crate::health::{Health, Verdict};
 use crate::record::{Outcome, Record};
-use crate::{AppId, Object, ObjectRef, Problem};
+use crate::{AppId, Object, ObjectRef, Problem, words};
 
 /// The account of a `plan`, `apply`, `rollback` or `delete`. It holds no Secret's value.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -32,6 +32,9 @@ pub struct Report {
     /// The run that followed this failed one, to bring back the last good revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollback: Option<Box<Report>>,
+    /// Whether a rollout began. False for a plan, and for a run that was refused or declined.
+    #[serde(skip)]
+    pub carried_out: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -198,6 +201,12 @@ impl Status {
                 let why = active.map_or("", |active| &active.message);
                 (floor, format!("revision {revision} is {outcome:?}{}{why}", if why.is_empty() { "" } else { ": " }))
             }
+        };
+        let unknown =
+            resources.iter().filter(|(resource, counts)| resource.health == Health::Unknown && !counts).count();
+        let message = match message.is_empty() && unknown > 0 {
+            true => format!("this leaves out {} whose health cannot be known", words::count(unknown, "resource")),
+            false => message,
         };
         let mut resources: Vec<Resource> = resources.into_iter().map(|(resource, _)| resource).collect();
         resources.sort_by_key(|resource| std::cmp::Reverse(resource.health));

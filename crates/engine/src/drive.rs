@@ -44,8 +44,10 @@ pub async fn deliver(
     mut review: impl AsyncFnMut(&Plan, &Report) -> Review,
 ) -> Result<Report, Error> {
     let mut report = run(cluster, request.clone(), stop, &mut review).await?;
-    let failed_rollout =
-        report.result == Conclusion::Failed && request.purpose == Purpose::Apply && !stop.is_requested();
+    let failed_rollout = report.carried_out
+        && report.result == Conclusion::Failed
+        && request.purpose == Purpose::Apply
+        && !stop.is_requested();
     if failed_rollout && request.release.spec.rollback_on_failure {
         match roll_back(cluster, request, report.revision, stop).await {
             Ok(rollback) => report.rollback = rollback.map(Box::new),
@@ -66,7 +68,7 @@ async fn roll_back(cluster: &Cluster, request: &Request, failed: u64, stop: &Sto
     {
         return Ok(None);
     }
-    let Some(good) = record.previous_good() else {
+    let Some(good) = record.previous_healthy().or(record.previous_good()) else {
         return Err(Error::Impossible("there is no earlier good revision".into()));
     };
     cluster.tell(Event::Notice(format!("revision {failed} failed; rolling back to revision {}", good.number)));

@@ -1,6 +1,7 @@
 //! Patches or removes one object of any kind, outside any app. Doing either twice writes once.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use lockage_core::refusal::{Meaning, Refusal};
 use lockage_core::report::{Action, Change, Conclusion, Report, State};
@@ -12,7 +13,7 @@ use crate::cluster::{Cluster, Endpoint, PatchType};
 
 /// Not the manager of an app's writes, so that a patched field is never taken for an app's own.
 const MANAGER: &str = "lockage-patch";
-const RACES: usize = 5;
+const RACES: usize = 8;
 
 /// One object, found by the name that a user gave its kind.
 pub struct Single {
@@ -65,12 +66,15 @@ impl Single {
             _ => PatchType::Merge,
         });
         self.cluster.secrets().learn_patch(&self.id, patch);
-        for _ in 0..RACES {
+        for race in 0..RACES {
             let Some(live) = self.read().await? else {
                 return Err(Error::Impossible(format!("{} does not exist; check its name and namespace", self.id)));
             };
             self.cluster.secrets().learn(&live);
-            let patch = lockage_core::patch::conditional(&live, patch);
+            let patch = lockage_core::patch::conditional(&live, patch).map_err(|fault| {
+                let remedy = "put a `test` step before it that says which item is meant";
+                Error::Input(vec![Problem::new(&Place::whole(&self.id.as_argument()), fault, remedy)])
+            })?;
             let call = self.endpoint.patch(&self.id, kind, &patch, MANAGER).with("fieldValidation", "Strict");
             let attempt = async {
                 let mut after: Object = self.cluster.json(&call.clone().dry_run(true)).await?;
@@ -93,7 +97,7 @@ impl Single {
                         "is already as the patch wants it",
                     ));
                 }
-                Err(refusal) if refusal.code == 409 => {}
+                Err(refusal) if refusal.code == 409 => tokio::time::sleep(Duration::from_millis(20 << race)).await,
                 Err(refusal) => return Err(self.refused("patch", refusal)),
             }
         }

@@ -46,9 +46,9 @@ fn a_create_that_races_someone_elses_is_a_collision() {
         &[deployment("web").fated("unready"), map("contested")],
     );
     let running = case.spawn("apply --yes");
-    until("its Pod exists", || !case.kubectl("get pods -o name").is_empty());
+    case.until_a_pod_exists();
     case.create(&[map("contested").with("/data/key", "theirs")]);
-    case.kubectl(&format!("annotate pods --all {OUTCOME}-"));
+    case.let_pods_run();
     running.wait().exits(1).says("belong to kubectl-create");
     case.run("delete --yes").exits(0);
     let contested = case.get("cm/contested");
@@ -139,7 +139,12 @@ fn a_helm_release_is_adopted_with_no_pod_restarted_and_its_record_retired() {
     let run = |arguments: &str| case.run(&format!("{arguments} -a helm -n helm --chart chart"));
     run("plan").exits(1).says("the Helm release helm/helm");
     run("plan --adopt").exits(0).says("helm uninstall").says("--retire-helm-release");
-    run("apply --yes --adopt --retire-helm-release").exits(0);
+    // The first run adopts and then times out, and the second must still know of the release.
+    case.write("chart/templates/slow.yaml", job("slow").fated("pending").to_string());
+    run("apply --yes --adopt --retire-helm-release --timeout 1s").exits(1);
+    std::fs::remove_file(case.dir().join("chart/templates/slow.yaml")).unwrap();
+    run("apply --yes --retire-helm-release").exits(0);
+    until("the Job's Pod has gone", || !case.kubectl("get pods -o name").contains("slow"));
     assert_eq!(case.kubectl("get pods -o name"), pods);
     assert_eq!(helm("list -n helm -q").trim(), "");
     run("apply --yes").exits(0).says("Unchanged");

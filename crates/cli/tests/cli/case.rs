@@ -216,6 +216,21 @@ impl<'a> Case<'a> {
         self.kubectl_with(&format!("patch {target} --type merge --patch-file /dev/stdin"), &patch.to_string());
     }
 
+    pub fn until_a_pod_exists(&self) {
+        until("a Pod exists", || !self.kubectl("get pods -o name").is_empty());
+    }
+
+    /// Takes back the fate of the Pods that there are, so that they run well.
+    pub fn let_pods_run(&self) {
+        self.until_a_pod_exists();
+        self.kubectl(&format!("annotate pods --all {}-", crate::objects::OUTCOME));
+    }
+
+    /// Waits for the API group `NAME.example.com` of the case's own CRD.
+    pub fn until_its_kind_is_served(&self) {
+        until("the kind is served", || self.kubectl("api-versions").contains(&format!("{}.example.com", self.name)));
+    }
+
     /// Null if there is no such object.
     #[track_caller]
     pub fn get(&self, target: &str) -> Value {

@@ -7,11 +7,6 @@ use serde_json::json;
 use crate::case::{Case, until};
 use crate::objects::*;
 
-fn let_pods_run(case: &Case<'_>) {
-    until("its Pod exists", || !case.kubectl("get pods -o name").is_empty());
-    case.kubectl(&format!("annotate pods --all {OUTCOME}-"));
-}
-
 #[test]
 fn after_a_kill_the_next_run_waits_out_the_lease_and_leaves_no_orphan() {
     let case = Case::new("killed");
@@ -34,7 +29,7 @@ fn a_job_that_fails_while_its_run_is_dead_still_holds_the_gate() {
     let migrate = job("migrate").with("/spec/ttlSecondsAfterFinished", 0).fated("pending");
     case.app(json!({"phases": [{"name": "migrate", "objects": [{"object": migrate}]}]}), &[map("later")]);
     let running = case.spawn("apply --yes");
-    until("its Pod exists", || !case.kubectl("get pods -o name").is_empty());
+    case.until_a_pod_exists();
     running.signal(Signal::KILL);
     case.kubectl(&format!("annotate pods --all --overwrite {OUTCOME}=fail"));
     case.kubectl("wait job/migrate --for condition=Failed --timeout 120s");
@@ -50,7 +45,7 @@ fn an_interrupt_releases_the_lease_and_says_where_things_stand() {
         &[deployment("web").fated("unready"), map("later")],
     );
     let running = case.spawn("apply --yes");
-    until("its Pod exists", || !case.kubectl("get pods -o name").is_empty());
+    case.until_a_pod_exists();
     running.signal(Signal::INT);
     running.wait().exits(1).says("interrupted").says("Deployment interrupted/web").says("1 of 2 changes made");
     assert!(!case.exists("lease/lockage.interrupted"));
@@ -69,7 +64,7 @@ fn of_two_applies_at_once_one_waits() {
         case.requests().iter().any(|request| request.resource == "leases" && request.code == 409)
     });
     assert!(!case.exists("cm/second"));
-    let_pods_run(&case);
+    case.let_pods_run();
     first.wait().exits(0);
     second.wait().exits(0).says("waiting for the run by tester@").says("revision 2");
     assert_eq!(case.kubectl("get cm,deploy -o name -l lockage.dev/app"), "configmap/second\n");
@@ -88,7 +83,7 @@ fn a_run_that_loses_its_lease_stops() {
     until("it has tried to renew", || {
         case.requests().iter().any(|request| request.resource == "leases" && request.code == 409)
     });
-    let_pods_run(&case);
+    case.let_pods_run();
     running.wait().exits(1).says("another run");
     assert!(!case.exists("cm/later") && case.exists("lease/lockage.usurped"));
 }
@@ -102,9 +97,9 @@ fn a_wait_outlives_a_restart_of_the_api_server() {
         &[deployment("web").fated("unready"), map("later")],
     );
     let running = case.spawn("apply --yes");
-    until("its Pod exists", || !case.kubectl("get pods -o name").is_empty());
+    case.until_a_pod_exists();
     sandbox.restart_api_server();
-    let_pods_run(&case);
+    case.let_pods_run();
     running.wait().exits(0);
     assert!(case.exists("cm/later"));
 }
@@ -134,4 +129,16 @@ fn a_damaged_or_newer_record_gives_a_clear_error_and_no_write() {
     case.kubectl("delete cm lockage.damaged");
     case.apply("").exits(0);
     case.run("status").exits(0).says("1 of 1 healthy");
+}
+
+#[test]
+fn an_app_can_be_deleted_while_its_home_is() {
+    let case = Case::new("sinking");
+    case.source(&[role("ClusterRole", "sinking", &["pods"], &["get"])]);
+    case.apply("").exits(0);
+    // The namespace's controller would otherwise take the record within seconds.
+    case.patch("cm/lockage.sinking", json!({"metadata": {"finalizers": ["example.com/slow"]}}));
+    case.kubectl("delete namespace sinking --wait=false");
+    case.run("delete --yes").exits(0);
+    assert!(!case.exists("clusterrole/sinking"));
 }

@@ -93,7 +93,7 @@ fn a_gate_wants_the_new_generation_and_stays_passed_once_it_has() {
     ready(2, "True");
     case.apply("-- --timeout 3s").exits(1).says("Deployment generation/web");
     ready(2, "False");
-    case.kubectl(&format!("annotate pods --all {OUTCOME}-"));
+    case.let_pods_run();
     assert_eq!(
         case.apply("-- --no-wait").exits(0).reports("Succeeded", &["create ConfigMap/last"]).json()["revision"],
         2
@@ -154,7 +154,7 @@ fn a_rule_on_a_crd_in_the_cluster_is_used() {
         lockage_core::health::CRD_ANNOTATION,
         r#"{"current": "status.mood == 'fine'", "failed": "status.mood == 'sour'"}"#,
     )]);
-    until("the kind is served", || case.kubectl("api-versions").contains("ruled.example.com"));
+    case.until_its_kind_is_served();
     case.source(&[widget("ruled", "w")]);
     case.apply("-- --no-wait").exits(0);
     set_status(&case, json!({"mood": "sour"}));
@@ -176,4 +176,33 @@ fn status_watch_follows_a_workload_down_to_its_cause() {
         items(&degraded["resources"][0]["causes"]).iter().any(|cause| text(cause).contains("Pod web-")),
         "{degraded:#}"
     );
+}
+
+#[test]
+fn the_last_gate_sees_what_happened_to_later_members_during_an_earlier_wait() {
+    let case = Case::new("meanwhile");
+    let spec = json!({"phases": [{"name": "first", "select": [of_kind("apps", "Deployment")]}]});
+    case.app(spec.clone(), &[map("member"), map("old")]);
+    case.apply("").exits(0);
+    case.app(spec, &[deployment("web").fated("unready"), map("member")]);
+    let running = case.spawn("apply --yes --timeout 15s");
+    case.until_a_pod_exists();
+    case.kubectl("delete cm member");
+    case.let_pods_run();
+    running.wait().exits(1).says("Missing     ConfigMap meanwhile/member");
+    assert!(case.exists("cm/old"));
+}
+
+#[test]
+fn a_probe_on_a_shared_namespace_opens() {
+    let case = Case::new("labelled");
+    let assertion = json!({"type": "FieldValue", "fieldValue": {"fieldPath": "metadata.labels.ready", "value": "yes"}});
+    case.app(
+        json!({"progressionProbes": [{"selector": of_kind("", "Namespace"), "assertions": [assertion]}]}),
+        &[namespace("labelled"), map("a")],
+    );
+    let running = case.spawn("apply --yes");
+    until("it is under way", || case.exists("cm/a"));
+    case.kubectl("label namespace labelled ready=yes");
+    running.wait().exits(0);
 }

@@ -100,9 +100,9 @@ fn a_stranger_who_arrives_during_the_wait_still_holds_the_namespace() {
     case.apply("").exits(0);
     case.source(&[deployment("web").fated("unready"), map("a")]);
     let running = case.spawn("apply --yes -o json");
-    until("its Pod exists", || !case.kubectl("get pods -o name").is_empty());
+    case.until_a_pod_exists();
     case.kubectl("create cm theirs -n latecomer-old");
-    case.kubectl(&format!("annotate pods --all {OUTCOME}-"));
+    case.let_pods_run();
     running.wait().exits(1).reports("Held", &["create Deployment/web", "hold Namespace/latecomer-old"]);
 }
 
@@ -184,4 +184,16 @@ fn a_dead_api_or_conversion_webhook_affects_only_its_own_kinds() {
     until("both are back", || actions(&case.run("plan -o json").json(), "delete") == 3);
     case.apply("-- --no-wait").exits(0);
     assert!(!case.exists("widgets.dead.example.com/w"));
+}
+
+#[test]
+fn the_owner_of_a_claim_or_of_a_staying_member_is_held_whatever_its_kind() {
+    let case = Case::new("owners");
+    case.source(&[map("of-claim"), map("of-member"), map("member")]);
+    case.apply("").exits(0);
+    let owned_by = |name: &str| json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": case.uid(&format!("cm/{name}"))}]);
+    case.create(&[claim("data").with("/metadata/ownerReferences", owned_by("of-claim"))]);
+    case.patch("cm/member", json!({"metadata": {"ownerReferences": owned_by("of-member")}}));
+    case.source(&[map("member")]);
+    case.apply("").exits(1).reports("Held", &["hold ConfigMap/of-claim", "hold ConfigMap/of-member"]);
 }

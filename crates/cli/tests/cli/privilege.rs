@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::case::{Case, items, until};
+use crate::case::{Case, items};
 use crate::objects::*;
 
 /// From here on the case's user has only what is bound to it.
@@ -18,7 +18,7 @@ fn rights_in_one_namespace_are_enough() {
         role("Role", "all", &["*"], &["*"]),
         binding("all", ("Role", "all"), "confined"),
     ]);
-    until("the kind is served", || case.kubectl("api-versions").contains("confined.example.com"));
+    case.until_its_kind_is_served();
     demote(&mut case);
     let access = [role("Role", "reader", &["pods"], &["get"]), binding("reader", ("Role", "reader"), "someone")];
     case.source(

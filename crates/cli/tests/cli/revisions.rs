@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::case::{Case, items, text, until};
+use crate::case::{Case, items, text};
 use crate::objects::*;
 
 fn history(case: &Case<'_>) -> Vec<String> {
@@ -55,8 +55,7 @@ fn a_timed_out_revision_is_resumed_and_a_stuck_one_pre_empted() {
     let case = Case::new("resume");
     case.source(&[deployment("web").fated("unready")]);
     case.apply("-- --timeout 1s").exits(1);
-    until("its Pod exists", || !case.kubectl("get pods -o name").is_empty());
-    case.kubectl(&format!("annotate pods --all {OUTCOME}-"));
+    case.let_pods_run();
     case.apply("").exits(0).reports("Succeeded", &[]);
     case.source(&[deployment("web").fated("pending")]);
     case.apply("-- --timeout 1s").exits(1);
@@ -108,4 +107,22 @@ fn a_record_of_format_1_opens_whole() {
     case.run("rollback --yes").exits(0);
     case.source(&versioned(1));
     case.is_settled("");
+}
+
+#[test]
+fn only_a_rollout_that_began_is_rolled_back_and_only_to_what_was_seen_healthy() {
+    let case = Case::new("cautious");
+    let source = |version: &str, web: Value| {
+        case.app(json!({"rollbackOnFailure": true}), &[map("a").with("/data/key", version), web]);
+    };
+    source("healthy", deployment("web"));
+    case.apply("").exits(0);
+    source("never healthy", deployment("web").fated("unready"));
+    case.apply("-- --no-wait").exits(0);
+    source("failed", deployment("web").fated("pending"));
+    let before = case.writes();
+    case.run("apply --yes --expect 0").exits(1);
+    assert_eq!(case.writes(), before);
+    case.apply("-- --timeout 1s").exits(1);
+    assert_eq!(case.get("cm/a")["data"]["key"], "healthy");
 }

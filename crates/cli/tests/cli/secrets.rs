@@ -34,6 +34,8 @@ fn no_command_shows_a_secrets_value() {
     for command in ["render", "plan --adopt", "apply --yes --adopt", "status", "history"] {
         run(command, 0);
     }
+    case.write("typo.json", object("v1", "Secret", "typo").with("/stringdata/k", CANARIES[1]).to_string());
+    run("render -a typo -f typo.json", 0);
     case.run("render --show-secrets").exits(0).says(&BASE64_STANDARD.encode(CANARIES[1]));
     assert_silent(&case.kubectl("get cm/lockage.canary -o yaml"));
 

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use crate::case::{Case, until};
+use crate::case::Case;
 use crate::objects::*;
 
 #[test]
 fn each_kind_of_patch_works_in_place_and_writes_once() {
     let case = Case::new("patching");
     case.create(&[deployment("web"), map("a").with("/data/gone", "x"), crd("patching", false)]);
-    until("the kind is served", || case.kubectl("api-versions").contains("patching.example.com"));
+    case.until_its_kind_is_served();
     case.create(&[widget("patching", "w").with("/spec/list", json!([1]))]);
     case.write(
         "image.yaml.j2",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::case::{Case, text};
+use crate::case::{Case, text, until};
 use crate::objects::*;
 
 const REPLACE: (&str, &str) = ("lockage.dev/replace", "when-immutable");
@@ -178,4 +178,33 @@ fn expect_writes_only_the_plan_that_was_reviewed() {
     case.patch("cm/a", json!({"data": {"key": "hotfix"}}));
     case.run(&format!("apply --yes --expect {reviewed}")).exits(1);
     assert_eq!(case.writes(), before);
+}
+
+#[test]
+fn a_service_is_not_deleted_for_an_address_that_it_cannot_have() {
+    let case = Case::new("address");
+    let at = |name: &str, address: &str| service(name).with("/spec/clusterIP", address).annotated(REPLACE.0, REPLACE.1);
+    case.create(&[at("theirs", "127.96.0.24")]);
+    case.source(&[at("ours", "127.96.0.23")]);
+    case.apply("").exits(0);
+    for address in ["127.96.0.24", "127.200.0.1"] {
+        case.source(&[at("ours", address)]);
+        case.apply("").exits(2);
+    }
+}
+
+#[test]
+fn replicas_that_an_autoscaler_sets_during_a_gate_stay() {
+    let case = Case::new("scaled-late");
+    let spec = json!({"phases": [{"name": "first", "select": [of_kind("batch", "Job")]}]});
+    let web = deployment("web").with("/spec/replicas", 1);
+    case.app(spec.clone(), &[web.clone(), autoscaler("v2", "web")]);
+    case.apply("").exits(0);
+    case.app(spec, &[job("gate").fated("pending"), web.with(IMAGE, "example.com/app:2"), autoscaler("v2", "web")]);
+    let running = case.spawn("apply --yes");
+    until("the Job's Pod exists", || case.kubectl("get pods -o name").contains("gate"));
+    case.kubectl("scale deploy web --replicas 3");
+    case.let_pods_run();
+    running.wait().exits(0);
+    assert_eq!(case.get("deploy/web")["spec"]["replicas"], 3);
 }

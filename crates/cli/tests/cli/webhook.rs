@@ -92,8 +92,7 @@ fn a_webhook_that_would_refuse_its_own_pods_is_written_once_they_run() {
     ]);
     case.apply("-- --timeout 2s").exits(1).says("it is written once Deployment selfish/hook is ready");
     assert!(!case.exists("validatingwebhookconfiguration/selfish"));
-    until("its Pod exists", || !case.kubectl("get pods -o name").is_empty());
-    case.kubectl(&format!("annotate pods --all {OUTCOME}-"));
+    case.let_pods_run();
     case.apply("").exits(0).reports("Succeeded", &["create ValidatingWebhookConfiguration/selfish"]);
     let order = ["delete ValidatingWebhookConfiguration/selfish", "delete Deployment/hook", "delete Service/hook"];
     case.run("delete --yes -o json").exits(0).reports("Succeeded", &order);

@@ -80,9 +80,12 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Whether objects of this kind are ever the owners of volume claims, which are then deleted with them.
+/// Whether deleting the object may delete claims that it owns.
+///
+/// A Pod's own claims are ephemeral by design. Of cluster-scoped kinds only custom ones are followed, since finding
+/// their claims takes a list of the whole cluster's.
 pub fn is_claim_holder(id: &ObjectRef) -> bool {
-    id.gk() == kinds::STATEFUL_SET || !scope::is_built_in(&id.group)
+    id.gk() != kinds::POD && (!id.namespace.is_empty() || !scope::is_built_in(&id.group))
 }
 
 #[cfg(test)]

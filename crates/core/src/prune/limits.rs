@@ -1,5 +1,6 @@
 //! The guards on how much one run deletes, and the flags that lift guards.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -106,7 +107,7 @@ impl Guards {
         self.allowed.iter().any(|allowance| allowance.covers(id, plural, home))
     }
 
-    /// Why all of `deletions` are held, if they are. `wanted` are the source's objects, and `revision` is this run's.
+    /// Why all of `deletions` are held, if they are. They come in order of identity, `wanted` are the source's objects, and `revision` is this run's.
     pub fn too_many(
         &self,
         deletions: &[&ObjectRef],
@@ -117,16 +118,22 @@ impl Guards {
         if wanted.is_empty() && !self.allow_empty {
             return Some("the source is empty; if that is meant, pass --allow-empty".to_owned());
         }
-        let successors: std::collections::HashSet<_> = wanted.iter().filter_map(|id| hashed_stem(id)).collect();
-        let superseded = |id: &ObjectRef| hashed_stem(id).is_some_and(|stem| successors.contains(&stem));
-        let counted: Vec<&ObjectRef> = deletions.iter().copied().filter(|id| !superseded(id)).collect();
+        let left_in = |id: &ObjectRef| inventory.get(id).and_then(|entry| entry.left).unwrap_or(revision);
+        // Each newcomer excuses one object of its stem, which it has superseded.
+        let mut successors: HashMap<_, Vec<u64>> = HashMap::new();
+        for (id, stem) in wanted.iter().filter_map(|id| Some((id, hashed_stem(id)?))) {
+            successors.entry(stem).or_default().push(inventory.get(id).map_or(revision, |entry| entry.since));
+        }
+        successors.values_mut().for_each(|joined| joined.sort_unstable());
+        let (superseded, counted): (Vec<&ObjectRef>, Vec<&ObjectRef>) = deletions.iter().partition(|id| {
+            let joined = hashed_stem(id).and_then(|stem| successors.get_mut(&stem));
+            joined.and_then(|joined| joined.pop_if(|since| *since >= left_in(id))).is_some()
+        });
         // Measured against the app as it was when they left. Against today's inventory, which also holds what came
         // since, merely running again would lift the guard.
-        let left =
-            counted.iter().filter_map(|id| inventory.get(id)).map(|entry| entry.left.unwrap_or(revision)).min()?;
-        let joined_before = inventory
-            .iter()
-            .filter(|(id, entry)| entry.since < left && !(superseded(id) && deletions.binary_search(id).is_ok()));
+        let left = counted.iter().map(|id| left_in(id)).min()?;
+        let joined_before =
+            inventory.iter().filter(|(id, entry)| entry.since < left && superseded.binary_search(id).is_err());
         let (count, size) = (counted.len(), joined_before.count().max(counted.len()));
         let over = match self.max {
             Some(Limit::Count(most)) if count > most => format!("the limit of {most}"),
@@ -145,10 +152,7 @@ impl Guards {
 fn hashed_stem(id: &ObjectRef) -> Option<(&str, &str, &str)> {
     let (stem, hash) = id.name.rsplit_once('-')?;
     let kustomize = hash.len() == 10 && hash.bytes().all(|byte| b"bcdfghkmt2456789".contains(&byte));
-    let hashed = kustomize
-        || (hash.len() >= 7
-            && hash.bytes().all(|byte| byte.is_ascii_alphanumeric())
-            && hash.bytes().any(|byte| byte.is_ascii_digit()));
+    let hashed = kustomize || (hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
     (hashed && matches!(id.gk(), kinds::CONFIG_MAP | kinds::SECRET)).then_some((&id.kind, &id.namespace, stem))
 }
 
@@ -203,6 +207,13 @@ mod tests {
             &maps(20, |n| format!("c{n}-b2c5f9hk6m")),
             2
         ));
+    }
+
+    #[test]
+    fn an_object_that_was_there_all_along_supersedes_nothing() {
+        let tenants = maps(40, |n| format!("db-{:07}", n));
+        assert!(held(&Guards::default(), &tenants[1..], &tenants[..1], 1));
+        assert!(held(&Guards::default(), &tenants[1..], &tenants[..1], 2));
     }
 
     #[test]

@@ -22,7 +22,7 @@ pub struct Namespaces<'a> {
 /// Cleans the manifests and settles their namespaces. Returns a problem for each object that is there twice.
 ///
 /// `scope_of` knows the cluster's kinds; the app's own CRDs come first. An object of a kind that neither knows is
-/// taken to be namespaced if it names a namespace.
+/// taken to be namespaced, as most are.
 pub fn place(
     manifests: &mut [Manifest],
     namespaces: Namespaces<'_>,
@@ -35,8 +35,7 @@ pub fn place(
         clean(object);
         let kind = object.group_kind();
         let written = Some(object.namespace().to_owned()).filter(|namespace| !namespace.is_empty());
-        let guess = if written.is_some() { Scope::Namespaced } else { Scope::Cluster };
-        let scope = defined.get(&kind).copied().or_else(|| scope_of(&kind)).unwrap_or(guess);
+        let scope = defined.get(&kind).copied().or_else(|| scope_of(&kind)).unwrap_or(Scope::Namespaced);
         match (scope, namespaces.target.or(written.as_deref()).or(namespaces.home)) {
             (Scope::Namespaced, Some(namespace)) => {
                 if namespaces.target.is_some() {

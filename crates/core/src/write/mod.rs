@@ -7,5 +7,5 @@ mod takeover;
 
 pub use self::compare::Comparison;
 pub use self::excuse::excuse;
-pub use self::payload::{Draft, autoscaler_target, manager_for, release_patch, replicas_differ};
+pub use self::payload::{Draft, autoscaler_target, is_scalable, manager_for, release_patch};
 pub use self::takeover::Takeover;

@@ -127,14 +127,14 @@ impl Draft<'_> {
     }
 }
 
-/// Whether applying the member would change the live number of replicas, so that it matters who else sets it.
+/// Whether the object has replicas that an autoscaler, if there is one, has the say over.
 ///
 /// An autoscaler is idle at zero. A zero that only we wrote is not its doing, and the manifest may raise it.
-pub fn replicas_differ(member: &Member, live: &Object) -> bool {
+pub fn is_scalable(member: &Member, live: &Object) -> bool {
     let (wanted, current) = (&member.object["spec"]["replicas"], &live["spec"]["replicas"]);
     let set_by_others =
         || fields::all(live).any(|e| e.manager() != keys::MANAGER && e.set()["f:spec"].get("f:replicas").is_some());
-    !current.is_null() && wanted != current && (*current != 0 || wanted.is_null() || set_by_others())
+    !current.is_null() && (*current != 0 || wanted.is_null() || set_by_others())
 }
 
 /// The object that a HorizontalPodAutoscaler, or KEDA's ScaledObject, scales.

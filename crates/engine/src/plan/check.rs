@@ -7,17 +7,17 @@ use futures::{StreamExt, stream};
 use lockage_core::assess::Need;
 use lockage_core::diff;
 use lockage_core::id::kinds;
-use lockage_core::object::items;
+use lockage_core::object::{items, text};
 use lockage_core::observed::Observed;
 use lockage_core::ownership::Owner;
 use lockage_core::refusal::{Meaning, Refusal};
 use lockage_core::report::{Action, Change};
 use lockage_core::spec::Replace;
-use lockage_core::write::{Comparison, Draft, Takeover, autoscaler_target, replicas_differ};
+use lockage_core::write::{Comparison, Draft, Takeover, autoscaler_target, is_scalable};
 use lockage_core::{Object, ObjectRef, fields, keys};
 
 use super::Plan;
-use crate::cluster::{Cluster, Endpoint, PatchType, WINDOW};
+use crate::cluster::{Call, Cluster, Endpoint, PatchType, WINDOW};
 use crate::{Error, Event};
 
 /// How often a dry run is repeated when the object changes under it.
@@ -54,7 +54,7 @@ impl Plan {
         let doubtful = due
             .iter()
             .copied()
-            .filter(|index| live(*index).is_some_and(|live| replicas_differ(&self.members()[*index], live)));
+            .filter(|index| live(*index).is_some_and(|live| is_scalable(&self.members()[*index], live)));
         let mut doubtful: Vec<usize> = doubtful.collect();
         let namespaces: BTreeSet<&str> =
             doubtful.iter().map(|index| self.members()[*index].id.namespace.as_str()).collect();
@@ -281,6 +281,15 @@ pub(crate) async fn validate_as_new(
 ) -> Result<(), Refusal> {
     let mut object = draft.for_post(mark);
     if live.gk() == kinds::SERVICE {
+        // A dry run does not look whether an address is taken.
+        let address = text(&object["spec"]["clusterIP"]);
+        if address.parse::<std::net::IpAddr>().is_ok() && live["spec"]["clusterIP"] != address {
+            let allocation = Call::get(format!("/apis/networking.k8s.io/v1/ipaddresses/{address}"));
+            if let Ok(Some(_)) = cluster.find::<Object>(&allocation).await {
+                let message = format!("spec.clusterIP: another Service holds {address}");
+                return Err(Refusal { code: 422, message, ..Refusal::default() });
+            }
+        }
         // What the old Service holds is free once it has gone, but would be refused now, and hide other faults.
         let held: Vec<_> = items(&live["spec"]["ports"]).iter().map(|port| &port["nodePort"]).collect();
         for port in lockage_core::object::items_mut(object.pointer_mut("/spec/ports"))

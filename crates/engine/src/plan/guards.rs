@@ -56,6 +56,36 @@ impl Plan {
         }
     }
 
+    /// Holds what owns an object that is meant to stay, which the garbage collector would delete after it.
+    pub(super) fn hold_owners(&mut self) {
+        loop {
+            let members = self
+                .members()
+                .iter()
+                .zip(&self.steps)
+                .filter(|_| !self.request.is_delete())
+                .map(|(member, step)| (&member.id, &step.observed));
+            let kept = self.removals.iter().filter(|removal| removal.change.is_some() && !removal.is_deleted());
+            let mut dependents: HashMap<String, Vec<ObjectRef>> = HashMap::new();
+            for (id, observed) in members.chain(kept.map(|removal| (&removal.id, &removal.observed))) {
+                for owner in observed.seen().iter().flat_map(|seen| &seen.owners) {
+                    dependents.entry(owner.clone()).or_default().push(id.clone());
+                }
+            }
+            let owners: Vec<usize> =
+                self.guarded().into_iter().filter(|at| dependents.contains_key(self.removals[*at].uid())).collect();
+            if owners.is_empty() {
+                return;
+            }
+            // Each of these now stays too, and may have an owner of its own.
+            for at in owners {
+                let removal = &mut self.removals[at];
+                let taken = words::some_of(&dependents[removal.uid()], NAMED);
+                removal.hold(format!("it owns {taken}, which would go with it; {}", lift(&removal.id)));
+            }
+        }
+    }
+
     /// Why `live` may not be deleted in order to be replaced. The same things are at stake as in a prune.
     pub(super) async fn replace_guard(&self, endpoint: &Endpoint, live: &Object) -> Option<String> {
         let id = live.id();

@@ -87,6 +87,8 @@ pub struct Plan {
     pub(crate) warnings: Vec<String>,
     /// Whether a run that died has left parts of a record to be deleted.
     remains: bool,
+    /// A namespace that is being deleted takes no Lease, and is about to lose the record. A delete hurries on without.
+    home_is_going: bool,
     intended: Use,
 }
 
@@ -193,6 +195,7 @@ impl Plan {
             problems,
             warnings,
             remains,
+            home_is_going: false,
             intended,
         };
         plan.find_missing_namespaces().await?;

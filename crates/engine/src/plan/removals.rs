@@ -89,6 +89,7 @@ impl Plan {
             self.hold_too_many();
         }
         self.hold_claims().await;
+        self.hold_owners();
         self.dry_run_deletes().await?;
         for kind in [kinds::CRD, kinds::NAMESPACE] {
             let containers = (0..self.removals.len())

@@ -25,7 +25,7 @@ impl Plan {
     /// Whether carrying the plan out writes anything, to a member or to the record.
     pub(crate) fn writes(&self) -> bool {
         if self.request.is_delete() {
-            return self.stored.exists() || self.remains;
+            return (self.stored.exists() || self.remains) && !self.home_is_going;
         }
         let record = &self.stored.record;
         let (mut unrecorded, mut stale) = (false, 0);

@@ -176,7 +176,14 @@ impl Plan {
         if self.intended == Use::Preview || !self.writes() || self.is_refused() {
             return Ok(());
         }
-        store::check_access(self.cluster(), app).await?;
+        match store::check_access(self.cluster(), app).await {
+            Err(Error::Cluster { refusal, .. })
+                if self.request.is_delete() && refusal.message.contains("being terminated") =>
+            {
+                self.home_is_going = true;
+            }
+            checked => checked?,
+        }
         for giver in self.givers() {
             store::check_access(self.cluster(), &giver).await.map_err(|error| {
                 Error::Impossible(format!(
@@ -206,15 +213,14 @@ impl Plan {
         (0..self.steps.len()).filter_map(|index| self.giver(index)).cloned().collect()
     }
 
-    /// The namespace and name of each Helm release that this run adopts from.
+    /// The namespace and name of each Helm release that this run adopts from, or that an unfinished one has.
     pub fn helm_releases(&self) -> BTreeSet<(String, String)> {
-        let release = |need: &Need| match need {
-            // They come from annotations, and go into a selector and a command to paste.
-            Need::Adopt(Owner::Helm { namespace, release }) => {
-                AppId::parse(&format!("{namespace}/{release}")).map(|id| (id.namespace, id.name))
-            }
+        let adopting = self.steps.iter().filter_map(|step| match &step.need {
+            Need::Adopt(Owner::Helm { namespace, release }) => Some(format!("{namespace}/{release}")),
             _ => None,
-        };
-        self.steps.iter().filter_map(|step| release(&step.need)).collect()
+        });
+        let adopted = self.stored.record.inventory.values().filter_map(|entry| entry.helm_release.clone());
+        // They come from annotations, and go into a selector and a command to paste.
+        adopting.chain(adopted).filter_map(|release| AppId::parse(&release)).map(|id| (id.namespace, id.name)).collect()
     }
 }

@@ -15,7 +15,7 @@ use crate::cluster::Endpoint;
 impl Rollout {
     /// `outcome` is Succeeded if the last pass was done, and `why` explains any other. `planned` is the plan's report.
     pub async fn finish(mut self, outcome: Outcome, why: String, waiting: Vec<Resource>, planned: Report) -> Report {
-        let mut report = Report { digest: planned.digest, waiting, ..self.plan.report() };
+        let mut report = Report { digest: planned.digest, waiting, carried_out: true, ..self.plan.report() };
         let (held, no_wait) = (report.count(Action::Hold), self.plan.request.options.no_wait);
         let outcome = match outcome {
             Outcome::Succeeded if held > 0 => Outcome::Held,
@@ -23,7 +23,7 @@ impl Rollout {
             outcome => outcome,
         };
         let deleting = self.plan.request.is_delete();
-        let idle = report.changes.is_empty() && !self.resumed && (self.plan.revision > 1 || !self.plan.fresh);
+        let idle = report.changes.is_empty() && !self.resumed && !self.plan.fresh;
         (report.result, report.message) = match outcome {
             Outcome::Held => (Conclusion::Held, format!("{} held", count(held, "deletion"))),
             _ if !outcome.is_good() => (Conclusion::Failed, self.plan.scrub(false, &why)),
@@ -64,6 +64,18 @@ impl Rollout {
         if self.plan.request.is_delete() && matches!(outcome, Outcome::Succeeded | Outcome::Applied) {
             return self.plan.stored.erase(&self.cluster).await;
         }
+        if outcome.is_good() {
+            for (namespace, release) in
+                self.plan.helm_releases().iter().filter(|_| self.plan.request.options.retire_helm)
+            {
+                self.retire(namespace, release)
+                    .await
+                    .map_err(Error::doing(format!("retire the Helm release {release}")))?;
+            }
+            for entry in self.plan.stored.record.inventory.values_mut() {
+                self.dirty |= entry.helm_release.take().is_some();
+            }
+        }
         let now = self.cluster.now();
         // A repair that fails says nothing of the content, which was rolled out well before.
         let open = |active: &&mut lockage_core::record::Revision| {
@@ -88,13 +100,6 @@ impl Rollout {
         self.commit().await?;
         if let Err(refusal) = self.plan.stored.sweep(&self.cluster).await {
             self.cluster.warn(&format!("old parts of the record are left for the next run to delete: {refusal}"));
-        }
-        if outcome.is_good() && self.plan.request.options.retire_helm {
-            for (namespace, release) in self.plan.helm_releases() {
-                self.retire(&namespace, &release)
-                    .await
-                    .map_err(Error::doing(format!("retire the Helm release {release}")))?;
-            }
         }
         Ok(())
     }

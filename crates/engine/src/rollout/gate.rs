@@ -55,7 +55,7 @@ impl Rollout {
         let grace = Duration::from_secs(
             plan.request.release.spec.degraded_grace_seconds.unwrap_or(DEGRADED_GRACE_SECONDS).into(),
         );
-        for index in judged.iter().copied() {
+        for index in judged {
             let Some((verdict, resource)) = self.blocker(index, &mut waiting) else { continue };
             blocked.insert(index);
             if resource.health == Health::Degraded {
@@ -78,17 +78,13 @@ impl Rollout {
             return Pass::Failed { why, resources: waiting.resources };
         }
         if !waiting.resources.is_empty() {
-            // Those that are healthy now are watched too, so that the gate opens on all of them at one time.
-            let judge = &self.plan.observer.judge;
-            let may_change = |index: &usize| {
-                blocked.contains(index)
-                    || self.plan.steps[*index]
-                        .endpoint
-                        .as_ref()
-                        .is_some_and(|endpoint| !judge.is_static(&endpoint.kind))
+            // All that the last gate answers for is watched from the first wait on, so that it is never judged by how
+            // it was before. A shared Namespace takes a watch of its own, which is worth it only if it blocks.
+            let watched = |index: &usize| {
+                blocked.contains(index) || (self.plan.awaits(*index) && !self.plan.steps[*index].shared)
             };
             let subjects: HashSet<Subject> =
-                judged.into_iter().filter(may_change).filter_map(|index| self.subject_of(index)).collect();
+                (0..self.plan.steps.len()).filter(watched).filter_map(|index| self.subject_of(index)).collect();
             waiting.subjects.extend(subjects);
             return Pass::Waiting(waiting);
         }

@@ -6,6 +6,7 @@ use lockage_core::assess::{Need, ttl};
 use lockage_core::health::Health;
 use lockage_core::id::kinds;
 use lockage_core::observed::Observed;
+use lockage_core::ownership::Owner;
 use lockage_core::record::{Applied, Entry, Occasion, Outcome, Revision, Run};
 use lockage_core::release::Release;
 use lockage_core::report::State;
@@ -95,6 +96,7 @@ impl Rollout {
                 manifests: manifests::save(&self.cluster, record, release, &key).await?,
             };
             self.plan.stored.record.rules = release.rules.clone();
+            self.vouch_for_unwaited();
             self.plan.stored.record.begin(revision);
         }
         let deleting = self.plan.request.is_delete();
@@ -115,6 +117,25 @@ impl Rollout {
         }
         self.dirty = true;
         self.commit().await
+    }
+
+    /// A revision that was not waited for has succeeded, if the plan of its successor saw all of it healthy.
+    fn vouch_for_unwaited(&mut self) {
+        let Plan { request, steps, removals, stored: Stored { record, .. }, .. } = &mut self.plan;
+        let staying = request
+            .release
+            .members
+            .iter()
+            .zip(steps.iter())
+            .filter_map(|(member, step)| Some((record.inventory.get(&member.id)?, &step.observed)));
+        let all = staying.chain(removals.iter().map(|removal| (&removal.entry, &removal.observed)));
+        let healthy = all
+            .filter(|(entry, _)| entry.left.is_none() && !entry.hook)
+            .all(|(entry, observed)| !observed.verdict(request.app(), entry).blocks);
+        if let Some(active) = record.revisions.last_mut().filter(|active| healthy && active.outcome == Outcome::Applied)
+        {
+            active.outcome = Outcome::Succeeded;
+        }
     }
 
     fn enter(&mut self, index: usize) {
@@ -138,6 +159,9 @@ impl Rollout {
         (entry.phase, entry.rank) = (schedule.name_of(index).to_owned(), schedule.phase_of[index].unwrap_or_default());
         (entry.wanted, entry.left, entry.intent) = (step.digest, None, entry.intent || pending);
         (entry.keep, entry.shared, entry.hook) = (member.settings.keep, step.shared, member.hook().is_some());
+        if let Need::Adopt(Owner::Helm { namespace, release }) = &step.need {
+            entry.helm_release = Some(format!("{namespace}/{release}"));
+        }
         if entry.hook && scheduled && (*fresh || pending) {
             entry.run = None;
         }

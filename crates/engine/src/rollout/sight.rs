@@ -11,10 +11,11 @@ use crate::cluster::WINDOW;
 use crate::watch::{Signal, Subject};
 
 impl Rollout {
-    /// The watch that shows the member. A shared Namespace bears no label, and so is in none.
+    /// The watch that shows the member. A shared Namespace bears no label, and so is watched by name.
     pub(super) fn subject_of(&self, index: usize) -> Option<Subject> {
-        let step = Some(&self.plan.steps[index]).filter(|step| !step.shared)?;
-        Some(Subject::Members((step.endpoint.clone()?, self.plan.members()[index].id.namespace.clone())))
+        let (step, id) = (&self.plan.steps[index], &self.plan.members()[index].id);
+        let collection = (step.endpoint.clone()?, id.namespace.clone());
+        Some(if step.shared { Subject::Head(collection, id.name.clone()) } else { Subject::Members(collection) })
     }
 
     pub async fn take_in(&mut self, signals: Vec<(Subject, Signal)>) {
@@ -22,7 +23,7 @@ impl Rollout {
         for (subject, signal) in signals {
             match (subject, signal) {
                 (Subject::Related(collection), signal) => self.evidence.take_in(collection, signal),
-                (Subject::Head(..), _) => {}
+                (Subject::Head(..), Signal::Listed(objects)) => objects.into_iter().for_each(|object| self.see(object)),
                 (_, Signal::Changed(object)) => self.see(object),
                 (_, Signal::Left(object)) => drop(doubtful.insert(object.id())),
                 (Subject::Members((endpoint, namespace)), Signal::Listed(objects)) => {

@@ -109,7 +109,12 @@ impl Plan {
             };
             match answer {
                 Ok(Some(object)) => return Ok(Written::Done(endpoint, object)),
-                Err(refusal) if refusal.meaning() != Meaning::Conflict => return Err(refusal),
+                Err(mut refusal) if refusal.meaning() != Meaning::Conflict => {
+                    if action == Action::Replace && live.is_none() {
+                        refusal.message += " (the old object has been deleted)";
+                    }
+                    return Err(refusal);
+                }
                 _ => live = cluster.get(&endpoint, id).await?,
             }
         }
