@@ -1,8 +1,11 @@
 //! Lockage's decisions, as pure functions of objects and a time. No runtime, client, files or clock.
 
+pub mod address;
+pub mod app;
 #[cfg(test)]
 mod arbitrary;
 pub mod assess;
+pub mod condition;
 pub mod diff;
 pub mod digest;
 mod expression;

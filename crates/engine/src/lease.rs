@@ -51,15 +51,47 @@ pub(crate) struct Lease {
 #[derive(Clone)]
 struct Claim {
     cluster: Cluster,
-    app: AppId,
+    id: ObjectRef,
+    metadata: Value,
     holder: String,
+    look_every: Duration,
+}
+
+/// The lead among a controller's replicas.
+pub struct Leadership(Lease);
+
+impl Leadership {
+    /// Waits for as long as another replica leads.
+    pub async fn acquire(cluster: &Cluster, namespace: &str, name: &str, who: &str) -> Result<Self, Error> {
+        let claim = Claim::new(cluster, json!({"name": name, "namespace": namespace}), who)?;
+        let claim = Claim { look_every: RENEW_EVERY / 2, ..claim };
+        Lease::take(claim, &AppId { namespace: namespace.into(), name: name.into() }, Duration::MAX).await.map(Self)
+    }
+
+    /// `cluster`, writing only while this replica surely leads.
+    pub fn guard(&self, cluster: &Cluster) -> Cluster {
+        self.0.guard(cluster)
+    }
+
+    /// Returns when another replica has taken the lead. A server that is away takes nothing: writes wait for it.
+    pub async fn lost(&self) {
+        let _ = self.0.tenure.0.clone().wait_for(Option::is_none).await;
+    }
+
+    pub async fn release(self) {
+        self.0.release().await;
+    }
 }
 
 impl Lease {
     /// Waits up to `patience` for another holder to finish, and always long enough for a dead one's Lease to lapse.
     pub async fn acquire(cluster: &Cluster, app: &AppId, who: &str, patience: Duration) -> Result<Self, Error> {
-        let holder = format!("{who} ({})", store::random_id()?);
-        let claim = Claim { cluster: cluster.with_own_window(), app: app.clone(), holder };
+        let claim = Claim::new(cluster, store::metadata(app, &store::head_name(app), "lease"), who)?;
+        Self::take(claim, app, patience).await
+    }
+
+    async fn take(claim: Claim, app: &AppId, patience: Duration) -> Result<Self, Error> {
+        let cluster = claim.cluster.clone();
         let failed = |refusal| Error::doing(format!("take the Lease of {app}"))(refusal);
         let started = Instant::now();
         let mut other: Option<(Object, Instant)> = None;
@@ -77,7 +109,7 @@ impl Lease {
                 Some(Ok(lease)) => return Ok(claim.hold(lease, asked)),
                 Some(Err(refusal)) if refusal.code == 409 || (refusal.code == 404 && other.is_some()) => {}
                 Some(Err(refusal)) => return Err(failed(refusal)),
-                None => sleep(LOOK_EVERY).await,
+                None => sleep(claim.look_every).await,
             }
             other = match (claim.read().await.map_err(failed)?, other) {
                 (Some(now), Some((before, since))) if now.resource_version() == before.resource_version() => {
@@ -111,7 +143,7 @@ impl Lease {
         for _ in 0..2 {
             let Ok(Some(lease)) = claim.read().await else { return };
             let delete = Endpoint::built_in(LEASE).delete(
-                &claim.id(),
+                &claim.id,
                 json!({"resourceVersion": lease.resource_version()}),
                 false,
             );
@@ -133,26 +165,28 @@ fn holder_of(lease: &Object) -> &str {
 }
 
 impl Claim {
-    fn id(&self) -> ObjectRef {
-        ObjectRef::new(LEASE.0, LEASE.1, &self.app.namespace, &store::head_name(&self.app))
+    fn new(cluster: &Cluster, metadata: Value, who: &str) -> Result<Self, Error> {
+        let id = ObjectRef::new(LEASE.0, LEASE.1, text(&metadata["namespace"]), text(&metadata["name"]));
+        let holder = format!("{who} ({})", store::random_id()?);
+        Ok(Self { cluster: cluster.with_own_window(), id, metadata, holder, look_every: LOOK_EVERY })
     }
 
     async fn read(&self) -> Result<Option<Object>, Refusal> {
-        self.cluster.get(&Endpoint::built_in(LEASE), &self.id()).await
+        self.cluster.get(&Endpoint::built_in(LEASE), &self.id).await
     }
 
     /// Creates the Lease, or replaces exactly this state of it.
     async fn write(&self, over: Option<&Object>) -> Result<Object, Refusal> {
         let now = format!("{:.6}", self.cluster.now());
         let spec = json!({"holderIdentity": self.holder, "leaseDurationSeconds": DURATION.as_secs(), "renewTime": now});
-        let (endpoint, id) = (Endpoint::built_in(LEASE), self.id());
+        let (endpoint, id) = (Endpoint::built_in(LEASE), &self.id);
         let call = match over {
             Some(lease) => {
                 let patch = json!({"metadata": {"resourceVersion": lease.resource_version()}, "spec": spec});
-                endpoint.patch(&id, PatchType::Merge, &patch, keys::MANAGER)
+                endpoint.patch(id, PatchType::Merge, &patch, keys::MANAGER)
             }
             None => {
-                let metadata: Value = store::metadata(&self.app, &id.name, "lease");
+                let metadata = &self.metadata;
                 endpoint.post(
                     &id.namespace,
                     &json!({"apiVersion": endpoint.api_version(), "kind": LEASE.1, "metadata": metadata, "spec": spec}),

@@ -1,21 +1,24 @@
 //! Watches on collections. An event only means "look again", so a lost or doubled one does no harm.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
-use http_body_util::BodyExt;
 use lockage_core::refusal::{Meaning, Refusal};
 use lockage_core::{AppId, Object};
-use serde::Deserialize;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep};
 
-use crate::cluster::{Call, Cluster, Endpoint};
+use crate::cluster::{Call, Change, Cluster, Endpoint};
 use crate::observe::{Collection, member_selector};
 
-/// The server ends a watch after this long, and one that outlives it by far has lost its connection.
-const WATCH_SECONDS: u64 = 120;
+/// Stands in for a run's own watches. It is given a kind, a namespace and a bell, which it rings whenever one of the
+/// app's members there may have changed, until what it returned is dropped.
+pub type Relay = Arc<dyn Fn(&Arc<Endpoint>, &str, Arc<Notify>) -> Box<dyn Send> + Send + Sync>;
+
+/// How often a relayed run lists what explains its members, which carries no label of ours to be watched by.
+const POLLS: std::ops::RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(15);
 const PAUSES: std::ops::RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(2);
 
 /// What explains an unhealthy member.
@@ -113,13 +116,6 @@ impl Watcher {
     }
 }
 
-#[derive(Deserialize)]
-struct WatchEvent {
-    #[serde(rename = "type")]
-    kind: String,
-    object: Object,
-}
-
 struct Follower {
     cluster: Cluster,
     subject: Subject,
@@ -131,6 +127,9 @@ impl Follower {
     /// Lists, watches from there, and begins again whenever that breaks: 410 Gone, a restart of the server, a CRD
     /// that went. Without the right to watch, that comes down to a list every two seconds.
     async fn run(self) {
+        if let Some(relay) = &self.cluster.relay {
+            return self.relayed(relay).await;
+        }
         let mut pause = *PAUSES.start();
         loop {
             let mut objects = Vec::new();
@@ -156,38 +155,38 @@ impl Follower {
         let _ = self.sender.send((self.subject.clone(), signal)).await;
     }
 
+    /// Lists whenever the relay rings. So the run sees only what its own user may read.
+    async fn relayed(&self, relay: &Relay) {
+        let (bell, (endpoint, namespace)) = (Arc::new(Notify::new()), self.subject.collection());
+        let related = matches!(self.subject, Subject::Related(_));
+        let _listening = (!related).then(|| relay(endpoint, namespace, bell.clone()));
+        let mut poll = *POLLS.start();
+        loop {
+            let asked = Instant::now();
+            match self.cluster.list(endpoint, &self.list).await {
+                Ok(objects) => self.send(Signal::Listed(objects)).await,
+                Err(refusal) if refusal.meaning() == Meaning::Unavailable => bell.notify_one(),
+                Err(_) if related => return,
+                Err(_) => self.send(Signal::Listed(Vec::new())).await,
+            }
+            // A long list is asked for less often.
+            sleep((asked.elapsed() * 2).clamp(*PAUSES.start(), *PAUSES.end())).await;
+            if related {
+                sleep(poll).await;
+                poll = poll.mul_f32(1.25).min(*POLLS.end());
+            } else {
+                bell.notified().await;
+            }
+        }
+    }
+
     /// Passes events on until the server ends the watch in good order.
     async fn follow(&self, version: &mut String) -> Result<(), Refusal> {
-        let broken = || Refusal::no_answer("the watch broke");
-        let call = self
-            .list
-            .clone()
-            .with("watch", "true")
-            .with("allowWatchBookmarks", "true")
-            .with("resourceVersion", version);
-        let response = self.cluster.open(&call.with("timeoutSeconds", &WATCH_SECONDS.to_string())).await?;
-        if !response.status().is_success() {
-            return Err(broken());
-        }
-        let (mut body, mut line) = (response.into_body(), Vec::new());
-        while let Some(frame) =
-            timeout(Duration::from_secs(WATCH_SECONDS + 15), body.frame()).await.map_err(|_| broken())?
-        {
-            let Ok(data) = frame.map_err(|_| broken())?.into_data() else { continue };
-            for piece in data.split_inclusive(|byte| *byte == b'\n') {
-                line.extend_from_slice(piece);
-                if !piece.ends_with(b"\n") {
-                    continue;
-                }
-                let WatchEvent { kind, object } =
-                    serde_json::from_slice(&std::mem::take(&mut line)).map_err(|_| broken())?;
-                object.resource_version().clone_into(version);
-                match kind.as_str() {
-                    "ADDED" | "MODIFIED" => self.send(Signal::Changed(object)).await,
-                    "DELETED" => self.send(Signal::Left(object)).await,
-                    "BOOKMARK" => {}
-                    _ => return Err(broken()),
-                }
+        let mut stream = self.cluster.watch(self.subject.endpoint(), &self.list, version).await?;
+        while let Some(change) = stream.next().await? {
+            match change {
+                Change::Added(object) | Change::Modified(object) => self.send(Signal::Changed(object)).await,
+                Change::Deleted(object) => self.send(Signal::Left(object)).await,
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 //! A call gives either the whole of its input or every problem found, never a part. Everything here blocks: from async
 //! code, call it through `spawn_blocking`.
 
+mod address;
 mod app;
 mod check;
 mod files;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 use lockage_core::{Manifest, Problem};
 use serde_json::Value;
 
+pub use crate::address::Guarded;
 pub use crate::app::{AppFile, read_app};
 use crate::check::Purpose;
 use crate::host::Host;

@@ -2,10 +2,12 @@
 
 mod absent;
 mod apply;
+mod controller;
 mod delete;
 mod deliver;
 mod health;
 mod history;
+mod install;
 mod list;
 mod patch;
 mod plan;
@@ -44,6 +46,10 @@ pub enum Command {
     Patch(patch::Args),
     /// Delete one object if it exists
     Absent(absent::Args),
+    /// Reconcile the App objects of a cluster, and report their health
+    Controller(controller::Args),
+    /// Install or upgrade the controller and its CRDs, as an app
+    Install(install::Args),
     /// Run a real local control plane with a simulated node
     Sandbox(sandbox::Args),
 }
@@ -62,6 +68,8 @@ impl Command {
             Self::Health(args) => health::run(session, args).await,
             Self::Patch(args) => patch::run(session, args).await,
             Self::Absent(args) => absent::run(session, args).await,
+            Self::Controller(args) => controller::run(session, args).await,
+            Self::Install(args) => install::run(session, args).await,
             Self::Sandbox(args) => sandbox::run(session, args).await,
         }
     }

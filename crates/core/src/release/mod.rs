@@ -116,6 +116,7 @@ impl Content {
         problems.extend(place(&mut manifests, Namespaces { home, target: target.as_deref() }, scope_of));
         warnings.extend(rules.unused_probes(manifests.iter().map(|manifest| &manifest.object)));
 
+        spec.take_control();
         spec.sources.clear();
         spec.phases.iter_mut().for_each(|phase| phase.objects.clear());
         let mut members: Vec<Member> = manifests.into_iter().map(|m| member(m, &spec, &mut problems)).collect();

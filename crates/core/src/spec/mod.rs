@@ -1,5 +1,6 @@
 //! The App: what to deliver, and how.
 
+mod control;
 mod health_rule;
 mod probe;
 mod source;
@@ -9,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::control::*;
 pub use self::health_rule::HealthRule;
 pub use self::probe::*;
 pub use self::source::*;
@@ -60,6 +62,35 @@ pub struct AppSpec {
     /// Returns to the last good revision when a new one fails.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rollback_on_failure: bool,
+    /// How often the controller reads the sources again, such as `90s` or `1h`. `5m` unless set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(r"^([0-9]+(h|m|s))+$"), length(max = 16))]
+    pub interval: Option<String>,
+    /// The ServiceAccount, of the App's namespace, that the controller acts as.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_account_name: Option<String>,
+    /// Stops the controller from fetching and writing. Health is still reported.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub suspend: bool,
+    /// Who set `suspend`, why, and until when it holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspension: Option<Suspension>,
+    /// Apps in the same namespace that must be Ready before the controller delivers this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<Dependency>,
+    /// What the controller does about a member that someone changed or deleted: `Repair`, unless set, or `Report`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drift_policy: Option<DriftPolicy>,
+    /// With `Manual`, the controller publishes the plan of each new revision and waits for `lockage approve`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
+    /// What deleting the App does. `Delete`, unless set, deletes its members; `Orphan` lets them go; `Keep` leaves
+    /// them and the record to the command line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletion_policy: Option<DeletionPolicy>,
+    /// Members' health or conditions, to be shown as conditions of the App.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expose_conditions: Vec<ExposedCondition>,
 }
 
 /// What to do about an object that exists and is not the app's.

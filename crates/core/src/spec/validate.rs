@@ -21,6 +21,7 @@ impl AppSpec {
             problems.push(FieldProblem::new("/progressDeadlineMinutes", "the deadline is zero", "give 1 or more"));
         }
         self.validate_phases(&mut problems);
+        self.validate_control(&mut problems);
         for (index, probe) in self.progression_probes.iter().enumerate() {
             probe.validate(&format!("/progressionProbes/{index}"), &mut problems);
         }

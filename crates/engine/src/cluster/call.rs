@@ -142,6 +142,12 @@ impl Call {
         Self { content_type, body: serde_json::to_vec(body).unwrap_or_default().into(), ..self }
     }
 
+    /// Addresses a subresource of the object, such as `status`.
+    pub fn subresource(mut self, name: &str) -> Self {
+        self.uri.insert_str(self.uri.find('?').unwrap_or(self.uri.len()), &format!("/{name}"));
+        self
+    }
+
     /// Adds a query parameter.
     pub fn with(mut self, key: &str, value: &str) -> Self {
         self.uri = format!("{}{}{key}={}", self.uri, if self.uri.contains('?') { '&' } else { '?' }, escape(value));

@@ -5,6 +5,7 @@ mod config;
 mod discovery;
 mod facts;
 mod read;
+mod stream;
 mod transport;
 
 use std::collections::HashSet;
@@ -24,9 +25,10 @@ use tower::{BoxError, ServiceExt};
 pub use self::call::{Call, Endpoint, PatchType};
 pub use self::config::Connection;
 pub use self::discovery::{Catalogue, Served};
+pub use self::stream::{Change, Stream};
 pub use self::transport::{Body, Transport};
 use crate::lease::Tenure;
-use crate::{Error, Event, Listener};
+use crate::{Error, Event, Listener, Relay};
 
 /// How many requests are in flight at most. One that is told to back off keeps its place while it waits.
 pub const WINDOW: usize = 32;
@@ -44,8 +46,11 @@ pub struct Cluster {
     transport: Transport,
     shared: Arc<Shared>,
     window: Arc<Semaphore>,
-    /// While set, nothing is written unless the Lease is held.
-    tenure: Option<Tenure>,
+    /// Nothing is written unless these Leases are held.
+    tenures: Vec<Tenure>,
+    /// The user that each request impersonates.
+    user: Option<Arc<str>>,
+    pub(crate) relay: Option<Relay>,
 }
 
 struct Shared {
@@ -88,7 +93,33 @@ impl Cluster {
             let why = why.split("Output {").next().unwrap_or_default().trim_end_matches([' ', ':']);
             Error::Kubeconfig(format!("cannot use the kubeconfig: {why}; check that kubectl works with it"))
         })?;
-        Ok(Self { transport, shared: Arc::new(shared), window: Arc::new(Semaphore::new(WINDOW)), tenure: None })
+        let window = Arc::new(Semaphore::new(WINDOW));
+        Ok(Self { transport, shared: Arc::new(shared), window, tenures: Vec::new(), user: None, relay: None })
+    }
+
+    /// The same connection for another run, which starts with no discovery, warnings or secrets, and its own window.
+    pub fn fork(&self, listener: Listener) -> Self {
+        let shared = Shared {
+            server: self.shared.server.clone(),
+            namespace: self.shared.namespace.clone(),
+            listener,
+            reached: AtomicBool::new(self.shared.reached.load(Relaxed)),
+            skew: AtomicI64::new(self.shared.skew.load(Relaxed)),
+            warned: Mutex::default(),
+            secrets: Mutex::default(),
+            groups: Mutex::default(),
+        };
+        Self { shared: Arc::new(shared), window: Arc::new(Semaphore::new(WINDOW)), ..self.clone() }
+    }
+
+    /// Makes every request as `user`, whom the connection's own user must be allowed to impersonate.
+    pub fn acting_as(self, user: &str) -> Self {
+        Self { user: Some(user.into()), ..self }
+    }
+
+    /// Has rollouts hear of changes from `relay`, and open no watch of their own.
+    pub fn relayed(self, relay: Relay) -> Self {
+        Self { relay: Some(relay), ..self }
     }
 
     /// Puts something between the client and the network, such as faults in a test.
@@ -97,12 +128,12 @@ impl Cluster {
     }
 
     pub(crate) fn under(&self, tenure: Tenure) -> Self {
-        Self { tenure: Some(tenure), ..self.clone() }
+        Self { tenures: [&self.tenures[..], &[tenure]].concat(), ..self.clone() }
     }
 
     /// A clone whose requests do not queue behind this one's.
     pub(crate) fn with_own_window(&self) -> Self {
-        Self { window: Arc::new(Semaphore::new(1)), tenure: None, ..self.clone() }
+        Self { window: Arc::new(Semaphore::new(1)), tenures: Vec::new(), ..self.clone() }
     }
 
     /// The server's host and port.
@@ -143,7 +174,7 @@ impl Cluster {
         let _place = self.window.acquire().await;
         let (mut pauses, mut throttled) = (RETRY_PAUSES.iter(), 0);
         loop {
-            if let Some(tenure) = self.tenure.as_ref().filter(|_| call.writes()) {
+            for tenure in self.tenures.iter().filter(|_| call.writes()) {
                 tenure.secure().await?;
             }
             let (refusal, retry_after) = match self.attempt(call).await {
@@ -188,7 +219,10 @@ impl Cluster {
 
     /// Sends the request once, and returns when the answer begins.
     pub(crate) async fn open(&self, call: &Call) -> Result<Response<Body>, Refusal> {
-        let request = Request::builder()
+        let request = self
+            .user
+            .iter()
+            .fold(Request::builder(), |request, user| request.header("impersonate-user", &**user))
             .method(&call.method)
             .uri(&call.uri)
             .header(header::USER_AGENT, concat!("lockage/", env!("CARGO_PKG_VERSION")))

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use lockage_core::spec::HttpOrigin;
 use reqwest::blocking::{Client, RequestBuilder, Response};
-use reqwest::redirect::Policy;
 use reqwest::{StatusCode, Url};
 use sha2::{Digest, Sha256};
 
@@ -16,7 +15,7 @@ use super::archive::{Unpacker, is_archive};
 use super::credentials::{Credentials, label};
 use super::tree::Tree;
 use crate::host::{Failure, Host};
-use crate::limits;
+use crate::{address, limits};
 
 pub struct Web {
     client: Client,
@@ -25,16 +24,8 @@ pub struct Web {
 
 impl Web {
     pub fn new(host: &Host) -> Result<Self, Failure> {
-        // This fails only if a provider is installed already.
-        #[allow(deprecated, reason = "ring is the one provider that the workspace builds")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let redirects = Policy::custom(|attempt| match attempt.previous() {
-            [.., last] if last.scheme() == "https" && attempt.url().scheme() != "https" => {
-                attempt.error("it leads from HTTPS to HTTP")
-            }
-            previous if previous.len() > 10 => attempt.error("there are more than 10"),
-            _ => attempt.follow(),
-        });
+        address::install_crypto();
+        let redirects = address::redirects(None);
         let builder = Client::builder().user_agent(concat!("lockage/", env!("CARGO_PKG_VERSION")));
         let builder = builder.connect_timeout(limits::CONNECT_TIMEOUT).redirect(redirects).referer(false);
         let client =
@@ -87,7 +78,7 @@ impl Web {
 }
 
 /// The last two causes of an error: the rest only say that a request failed.
-fn causes(error: &(dyn Error + 'static)) -> String {
+pub fn causes(error: &(dyn Error + 'static)) -> String {
     let all: Vec<_> = std::iter::successors(Some(error), |error| (*error).source()).map(ToString::to_string).collect();
     all[all.len().saturating_sub(2)..].join(": ")
 }

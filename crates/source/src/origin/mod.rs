@@ -17,6 +17,7 @@ use lockage_core::spec::{ConfigMapOrigin, Source};
 
 use self::credentials::Credentials;
 pub use self::flag::Flag;
+pub use self::http::causes;
 use self::tree::Tree;
 use crate::files;
 use crate::host::{Failure, Host};

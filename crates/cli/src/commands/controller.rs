@@ -1,0 +1,94 @@
+//! `lockage controller`.
+
+use std::io::Write;
+use std::net::SocketAddr;
+use std::num::NonZeroU16;
+
+use lockage_controller::{Log, Settings};
+use lockage_core::address::Addresses;
+use lockage_core::spec::check_namespace;
+use lockage_engine::Stop;
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::exit::{Exit, Failure};
+use crate::session::Session;
+
+#[derive(clap::Args)]
+#[command(after_help = "With --namespace, only the objects of that namespace are reconciled.")]
+pub struct Args {
+    /// Where to serve /metrics, /healthz and /readyz
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
+    listen: SocketAddr,
+    /// The ServiceAccount, of its own namespace, that an object acts as when it names none
+    #[arg(long, value_name = "NAME")]
+    default_service_account: Option<String>,
+    /// Reconcile the objects labelled lockage.dev/shard=NAME, instead of those without that label
+    #[arg(long, value_name = "NAME", value_parser = word)]
+    shard: Option<String>,
+    /// Where the leader's Lease is [default: that of --namespace, or else the Pod's or the context's]
+    #[arg(long, value_name = "NAMESPACE", value_parser = word)]
+    lease_namespace: Option<String>,
+    /// How many Apps plan or write at once
+    #[arg(long, value_name = "N", default_value = "8")]
+    workers: NonZeroU16,
+    /// The most resources that get a series of their own in /metrics, unhealthy ones first
+    #[arg(long, value_name = "N", default_value_t = 5000)]
+    max_resource_series: usize,
+    /// Let sources, checks and notifications reach loopback addresses
+    #[arg(long)]
+    allow_loopback: bool,
+    /// Let them reach link-local addresses, where clouds hand out credentials
+    #[arg(long)]
+    allow_link_local: bool,
+    /// Post each transition here as JSON
+    #[arg(long, value_name = "URL", env = "LOCKAGE_NOTIFY", hide_env_values = true)]
+    notify: Vec<String>,
+    /// Post each transition to this incoming webhook of Slack's
+    #[arg(long, value_name = "URL", env = "LOCKAGE_NOTIFY_SLACK", hide_env_values = true)]
+    notify_slack: Vec<String>,
+}
+
+pub fn word(text: &str) -> Result<String, &'static str> {
+    check_namespace(text).map(|()| text.to_owned())
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let whole = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replace("localhost", "127.0.0.1") };
+    whole.parse().map_err(|_| "give an address and a port, such as 127.0.0.1:8080")
+}
+
+pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
+    if session.global.as_user.is_some() {
+        return Err(Failure::Usage("the controller impersonates each App's account, so it cannot take --as".into()));
+    }
+    if session.global.sandbox {
+        session.cluster().await?;
+    }
+    let namespace = session.global.namespace.clone();
+    let settings = Settings {
+        listen: args.listen,
+        lease_namespace: args.lease_namespace.or(namespace.clone()).unwrap_or_default(),
+        namespace,
+        shard: args.shard,
+        default_service_account: args.default_service_account,
+        addresses: Addresses { loopback: args.allow_loopback, link_local: args.allow_link_local },
+        workers: args.workers.get().into(),
+        max_resource_series: args.max_resource_series,
+        notify: args.notify,
+        notify_slack: args.notify_slack,
+        who: format!("controller@{}", rustix::system::uname().nodename().to_string_lossy()),
+    };
+    let stop = Stop::default();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let mut signals = signal(kind).map_err(|error| Failure::Other(format!("cannot hear signals: {error}")))?;
+        let stop = stop.clone();
+        tokio::spawn(async move {
+            signals.recv().await;
+            stop.request();
+        });
+    }
+    let log = Log::new(|line| drop(std::io::stderr().write_all(format!("{line}\n").as_bytes())));
+    let ended = lockage_controller::run(&session.connection(), settings, log.clone(), stop).await;
+    Ok(Exit::healthy(ended.inspect_err(|why| log.warn(why, json!({"fatal": true}))).is_ok()))
+}

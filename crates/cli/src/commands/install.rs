@@ -1,0 +1,73 @@
+//! `lockage install`.
+
+use std::io::IsTerminal;
+
+use lockage_controller::install::{self, Installation};
+use lockage_core::release::Content;
+use lockage_core::{AppId, Manifest, Place};
+use lockage_engine::Request;
+
+use super::controller::word;
+use super::deliver::deliver;
+use crate::args::{Permissions, RunArgs};
+use crate::exit::{Exit, Failure};
+use crate::output;
+use crate::session::Session;
+
+#[derive(clap::Args)]
+#[command(after_help = "It is the app `lockage` in lockage-system, or in --namespace: `lockage delete` uninstalls it.")]
+pub struct Args {
+    /// Install only the CRDs, for a controller that runs elsewhere
+    #[arg(long)]
+    crds_only: bool,
+    /// Print the objects instead, without a cluster
+    #[arg(long)]
+    print: bool,
+    /// The image that was built from deploy/Dockerfile
+    #[arg(long, default_value = concat!("localhost/lockage:", env!("CARGO_PKG_VERSION")))]
+    image: String,
+    /// How many replicas each shard has, of which one leads
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    replicas: u32,
+    /// Also run a controller for the objects labelled lockage.dev/shard=NAME
+    #[arg(long, value_name = "NAME", value_parser = word)]
+    shard: Vec<String>,
+    /// Reconcile this namespace alone, with no rights outside it
+    #[arg(long, value_name = "NAMESPACE", value_parser = word)]
+    confine_to: Option<String>,
+    /// Flags for `lockage controller`
+    #[arg(last = true, value_name = "CONTROLLER_FLAGS")]
+    arguments: Vec<String>,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    permissions: Permissions,
+}
+
+pub async fn run(session: &mut Session, mut args: Args) -> Result<Exit, Failure> {
+    let namespace = session.global.namespace.clone().unwrap_or_else(|| install::NAMESPACE.into());
+    let installation = Installation {
+        namespace: namespace.clone(),
+        image: args.image,
+        replicas: args.replicas,
+        shards: args.shard,
+        confined_to: args.confine_to,
+        arguments: args.arguments,
+    };
+    let objects = if args.crds_only { install::definitions() } else { installation.objects() };
+    if args.print {
+        match session.json() {
+            true => output::json(&objects),
+            false => output::yaml(&objects),
+        }
+        return Ok(Exit::Done);
+    }
+    args.run.yes |= !std::io::stdin().is_terminal();
+    args.permissions.create_namespace |= args.crds_only;
+    let place = Place::whole("lockage install");
+    let manifests = objects.into_iter().map(|object| Manifest::new(object, place.clone())).collect();
+    let (cluster, app) = (session.cluster().await?, AppId { namespace, name: install::APP.into() });
+    let options = args.run.pace(args.permissions.grant(session.options()));
+    let request = Request::apply(&cluster, &app, Content { manifests, ..Content::default() }, options).await?;
+    deliver(session, &cluster, &request, &args.run).await
+}

@@ -1,0 +1,83 @@
+//! Makes a transition known: as a log line, a Kubernetes Event and a notification.
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use jiff::Timestamp;
+use lockage_core::ObjectRef;
+use lockage_core::condition::{clip, whole_seconds};
+use lockage_core::spec::API_VERSION;
+use lockage_engine::cluster::{Cluster, Endpoint};
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use crate::metrics::{Metric, Tally};
+use crate::notify::Notifier;
+use crate::{Log, Settings};
+
+/// How many announcements may wait for a slow receiver. Later ones are dropped, and counted.
+pub const BACKLOG: usize = 4096;
+
+const EVENTS: Metric =
+    Metric { name: "lockage_events_total", help: "Kubernetes Events, by whether they were written." };
+
+/// Something that happened to an object of one of our kinds.
+#[derive(Clone, Debug)]
+pub struct Transition {
+    pub id: ObjectRef,
+    pub uid: String,
+    pub warning: bool,
+    /// One word in CamelCase.
+    pub reason: String,
+    /// Free of Secret values.
+    pub message: String,
+}
+
+/// It never waits: a receiver that is slow delays no reconciler.
+pub struct Announcer {
+    events: mpsc::Sender<Value>,
+    notifier: Notifier,
+    tally: Tally,
+    log: Log,
+    who: String,
+}
+
+impl Announcer {
+    pub fn start(cluster: &Cluster, settings: &Settings, notifier: Notifier, tally: &Tally, log: &Log) -> Self {
+        let (events, mut queue) = mpsc::channel::<Value>(BACKLOG);
+        let (cluster, counts) = (cluster.fork(Arc::new(drop)), tally.clone());
+        tokio::task::spawn_local(async move {
+            let write = async |event: Value| {
+                let namespace = lockage_core::object::text(&event["metadata"]["namespace"]);
+                let sent = cluster.send(&Endpoint::built_in(("", "Event")).post(namespace, &event).metadata()).await;
+                counts.add(EVENTS, &[("result", if sent.is_ok() { "written" } else { "failed" })], 1);
+            };
+            futures::stream::poll_fn(|context| queue.poll_recv(context)).for_each_concurrent(4, &write).await;
+        });
+        Self { events, notifier, tally: tally.clone(), log: log.clone(), who: clip(&settings.who, 128) }
+    }
+
+    pub fn announce(&self, transition: &Transition) {
+        let Transition { id, uid, warning, reason, message } = transition;
+        let fields = json!({"kind": id.kind, "namespace": id.namespace, "name": id.name, "reason": reason});
+        match warning {
+            true => self.log.warn(message, fields),
+            false => self.log.info(message, fields),
+        }
+        let now = Timestamp::now();
+        let time = whole_seconds(now);
+        let name = format!("{}.{:x}", clip(&id.name, 230).trim_end_matches(['…', '.', '-']), now.as_nanosecond());
+        let event = json!({
+            "apiVersion": "v1", "kind": "Event", "metadata": {"name": name, "namespace": id.namespace},
+            "involvedObject":
+                {"apiVersion": API_VERSION, "kind": id.kind, "namespace": id.namespace, "name": id.name, "uid": uid},
+            "type": if *warning { "Warning" } else { "Normal" }, "reason": reason, "message": clip(message, 1000),
+            "firstTimestamp": time, "lastTimestamp": time, "count": 1,
+            "source": {"component": "lockage"}, "reportingComponent": "lockage", "reportingInstance": self.who,
+        });
+        if self.events.try_send(event).is_err() {
+            self.tally.add(EVENTS, &[("result", "dropped")], 1);
+        }
+        self.notifier.send(transition, time);
+    }
+}

@@ -1,0 +1,64 @@
+//! What every reconciler works with.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use lockage_core::app::SHARD;
+use lockage_core::refusal::Refusal;
+use lockage_core::{Object, ObjectRef, keys};
+use lockage_engine::Stop;
+use lockage_engine::cluster::{Cluster, Endpoint, PatchType};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::announce::Announcer;
+use crate::metrics::Metrics;
+use crate::watches::Watches;
+use crate::{Log, Settings};
+
+/// It exists only in the replica that leads.
+pub struct Controller {
+    pub settings: Settings,
+    /// As the controller itself, for its own kinds alone. A tenant's objects go through [`Self::account`].
+    pub cluster: Cluster,
+    /// A second connection, so that tenants' requests never queue ahead of the Lease, watches or status.
+    pub(crate) tenants: Cluster,
+    pub watches: Watches,
+    pub announcer: Announcer,
+    pub metrics: Metrics,
+    pub log: Log,
+    /// Once requested, a reconciler starts nothing new, lets its writes land, and returns.
+    pub stop: Stop,
+}
+
+impl Controller {
+    /// The namespace to list and watch in, which is empty for all of them.
+    pub fn scope(&self) -> &str {
+        self.settings.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// Whether an object of one of our kinds is this shard's to reconcile.
+    pub fn is_mine(&self, object: &Object) -> bool {
+        object.label(SHARD) == self.settings.shard.as_deref()
+    }
+
+    /// Replaces the whole status of the object with this UID. The caller has seen that it differs.
+    pub async fn write_status(
+        &self,
+        endpoint: &Endpoint,
+        id: &ObjectRef,
+        uid: &str,
+        status: &impl Serialize,
+    ) -> Result<(), Refusal> {
+        let patch = json!([
+            {"op": "test", "path": "/metadata/uid", "value": uid},
+            {"op": "add", "path": "/status", "value": status},
+        ]);
+        let call = endpoint.patch(id, PatchType::Json, &patch, keys::MANAGER).subresource("status");
+        self.cluster.send(&call.metadata()).await.map(drop)
+    }
+}
+
+/// No update under this crate's locks can be left half done, so one that was poisoned is still sound.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,136 @@
+//! A controller's life: listen, take the lead, reconcile, and hand the lead on.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, join_all};
+use lockage_engine::cluster::{Cluster, Connection, Transport};
+use lockage_engine::{Event, Leadership, Listener, Stop};
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::task::{LocalSet, spawn_local};
+use tokio::time::{sleep, timeout};
+use tower::ServiceExt;
+
+use crate::announce::Announcer;
+use crate::context::Controller;
+use crate::metrics::{Metric, Metrics, Tally};
+use crate::notify::Notifier;
+use crate::watches::Watches;
+use crate::{Log, Settings, app, server};
+
+/// How long writes in flight have to land after a stop, within a Pod's grace period of 30 s.
+const WIND_DOWN: Duration = Duration::from_secs(15);
+
+const LEADER: Metric = Metric { name: "lockage_leader", help: "Whether this replica leads its shard." };
+const WATCHES: Metric = Metric { name: "lockage_watches", help: "Shared watches, by kind and by whether they are up." };
+const REQUESTS: Metric = Metric {
+    name: "lockage_api_requests_total",
+    help: "Requests to the API server, by method and status; 0 is no answer.",
+};
+
+/// Each runs until the controller stops.
+fn reconcilers(controller: &Rc<Controller>) -> Vec<LocalBoxFuture<'static, ()>> {
+    vec![app::reconcile(controller.clone()).boxed_local()]
+}
+
+/// Runs until `stop` is requested. Losing the lead is an error: a new process starts with nothing stale in it.
+///
+/// An empty `lease_namespace` stands for that of the connection, which in a Pod is the Pod's own.
+pub async fn run(connection: &Connection, settings: Settings, log: Log, stop: Stop) -> Result<(), String> {
+    LocalSet::new().run_until(live(connection, settings, log, stop)).await
+}
+
+async fn live(connection: &Connection, settings: Settings, log: Log, stop: Stop) -> Result<(), String> {
+    let metrics = Metrics::default();
+    let notifier = Notifier::start(&settings, &metrics.tally, &log)?;
+    let own = connect(connection, &metrics.tally, &log).await?;
+    let tenants = connect(connection, &metrics.tally, &log).await?;
+    let unheard =
+        |error| format!("cannot listen on {}: {error}; choose another address with --listen", settings.listen);
+    let listener = TcpListener::bind(settings.listen).await.map_err(unheard)?;
+    log.info("listening", json!({"address": listener.local_addr().map_err(unheard)?.to_string()}));
+    let (ready, leads) = (Rc::new(Cell::new(false)), Rc::new(Cell::new(false)));
+    spawn_local(server::serve(listener, metrics.clone(), ready.clone()));
+    spawn_local(check_readiness(own.clone(), settings.namespace.clone().unwrap_or_default(), ready));
+    let (leading, shard) = (leads.clone(), settings.shard.clone().unwrap_or_default());
+    metrics.collect(move |page| page.gauge(LEADER, &[("shard", &shard)], u8::from(leading.get())));
+
+    let leadership = tokio::select! {
+        leadership = lead(&own, &settings, &log) => leadership?,
+        () = stop.requested() => return Ok(()),
+    };
+    leads.set(true);
+    log.info("leading", json!({"shard": settings.shard, "namespace": settings.namespace}));
+    let (cluster, tenants, watches) = (leadership.guard(&own), leadership.guard(&tenants), Watches::new(own));
+    count_watches(&metrics, watches.clone());
+    let announcer = Announcer::start(&cluster, &settings, notifier, &metrics.tally, &log);
+    let controller = Rc::new(Controller { settings, cluster, tenants, watches, announcer, metrics, log, stop });
+    tokio::select! {
+        _ = join_all(reconcilers(&controller)) => {}
+        () = controller.stop.requested().then(|()| sleep(WIND_DOWN)) => {}
+        () = leadership.lost() => return Err("another replica has taken the lead".into()),
+    }
+    let _ = timeout(Duration::from_secs(5), leadership.release()).await;
+    controller.log.info("stopped", json!({}));
+    Ok(())
+}
+
+async fn connect(connection: &Connection, tally: &Tally, log: &Log) -> Result<Cluster, String> {
+    let (log, tally) = (log.clone(), tally.clone());
+    let listener: Listener = Arc::new(move |event| match event {
+        Event::Warning(text) => log.warn(&text, json!({})),
+        Event::Notice(text) => log.info(&text, json!({})),
+        _ => {}
+    });
+    let cluster = Cluster::connect(connection, listener).await.map_err(|error| error.to_string())?;
+    Ok(cluster.layered(|transport| {
+        Transport::new(tower::service_fn(move |request: http::Request<_>| {
+            let (method, tally) = (request.method().clone(), tally.clone());
+            transport.clone().oneshot(request).inspect(move |answer| {
+                let code = answer.as_ref().map_or(0, |response| response.status().as_u16());
+                tally.add(REQUESTS, &[("method", method.as_str()), ("code", &code.to_string())], 1);
+            })
+        }))
+    }))
+}
+
+async fn lead(cluster: &Cluster, settings: &Settings, log: &Log) -> Result<Leadership, String> {
+    let name =
+        settings.shard.as_ref().map_or("lockage-controller".into(), |shard| format!("lockage-controller-{shard}"));
+    let namespace = match settings.lease_namespace.as_str() {
+        "" => cluster.default_namespace(),
+        namespace => namespace,
+    };
+    loop {
+        match Leadership::acquire(cluster, namespace, &name, &settings.who).await {
+            Err(error) if error.is_transient() => log.warn(&format!("{error}; trying again"), json!({})),
+            ended => return ended.map_err(|error| error.to_string()),
+        }
+        sleep(Duration::from_secs(2)).await;
+    }
+}
+
+/// A replica is ready while it could do the job, whether or not it leads: else an upgrade could never begin.
+async fn check_readiness(cluster: Cluster, namespace: String, ready: Rc<Cell<bool>>) {
+    let probe = app::endpoint().list(&namespace).with("limit", "1").metadata_list();
+    loop {
+        ready.set(cluster.send(&probe).await.is_ok());
+        sleep(Duration::from_secs(if ready.get() { 30 } else { 1 })).await;
+    }
+}
+
+fn count_watches(metrics: &Metrics, watches: Watches) {
+    metrics.collect(move |page| {
+        let mut counts = std::collections::BTreeMap::<_, usize>::new();
+        for (topic, up) in watches.running() {
+            *counts.entry((topic.endpoint.kind.to_string(), if up { "up" } else { "down" })).or_default() += 1;
+        }
+        counts
+            .iter()
+            .for_each(|((kind, state), count)| page.gauge(WATCHES, &[("kind", kind), ("state", state)], count));
+    });
+}

@@ -1,0 +1,192 @@
+//! Shared watches: one for each topic that anyone listens to, from its first listener to its last.
+//!
+//! They run as the controller and keep no object. So a listener reads what was there before it as its own account, and
+//! shows a tenant nothing of an event that the tenant's account may not read.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use lockage_core::object::text;
+use lockage_core::refusal::Refusal;
+use lockage_core::{Object, keys};
+use lockage_engine::cluster::{Call, Change, Cluster, Endpoint};
+use serde_json::Value;
+use tokio::task::AbortHandle;
+use tokio::time::sleep;
+
+use crate::context::locked;
+
+pub const PAUSES: std::ops::RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(5);
+
+/// What one watch is on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Topic {
+    pub endpoint: Arc<Endpoint>,
+    /// Empty for all of them.
+    pub namespace: String,
+    /// A label selector, or nothing.
+    pub labels: String,
+    /// Whether events carry the objects' metadata alone.
+    pub brief: bool,
+}
+
+pub enum News<'a> {
+    /// No change is missed from here on, but earlier ones may have been: look for yourself.
+    Resync,
+    Change(&'a Change),
+    /// The watch is down: its CRD is gone, the server is away, or the controller may not watch. This is repeated every
+    /// few seconds, until a `Resync`.
+    Broken(&'a Refusal),
+}
+
+/// It is called under a lock, on any thread: it only takes a note, and neither subscribes nor unsubscribes.
+type Listener = Box<dyn Fn(&News<'_>) + Send>;
+
+struct Watch {
+    task: AbortHandle,
+    live: bool,
+    /// By the app whose members they want, or by None if they want all.
+    listeners: HashMap<Option<String>, HashMap<u64, Listener>>,
+}
+
+#[derive(Default)]
+struct Table {
+    watches: HashMap<Topic, Watch>,
+    subscriptions: u64,
+}
+
+/// Clones share the watches.
+#[derive(Clone)]
+pub struct Watches {
+    cluster: Cluster,
+    table: Arc<Mutex<Table>>,
+}
+
+/// Listens until it is dropped.
+pub struct Subscription {
+    table: Arc<Mutex<Table>>,
+    topic: Topic,
+    app: Option<String>,
+    number: u64,
+}
+
+impl Watches {
+    pub fn new(cluster: Cluster) -> Self {
+        Self { cluster, table: Arc::default() }
+    }
+
+    /// With `app`, as `NAMESPACE/NAME`, only changes to objects that carry its labels are heard. The first news is a
+    /// `Resync`, as soon as the watch is up.
+    pub fn subscribe(
+        &self,
+        topic: Topic,
+        app: Option<String>,
+        listener: impl Fn(&News<'_>) + Send + 'static,
+    ) -> Subscription {
+        let mut table = locked(&self.table);
+        table.subscriptions += 1;
+        let number = table.subscriptions;
+        let watch = table.watches.entry(topic.clone()).or_insert_with(|| {
+            let task = tokio::spawn(self.clone().keep(topic.clone())).abort_handle();
+            Watch { task, live: false, listeners: HashMap::new() }
+        });
+        if watch.live {
+            listener(&News::Resync);
+        }
+        watch.listeners.entry(app.clone()).or_default().insert(number, Box::new(listener));
+        Subscription { table: self.table.clone(), topic, app, number }
+    }
+
+    /// Each running watch, and whether it is up.
+    pub fn running(&self) -> Vec<(Topic, bool)> {
+        locked(&self.table).watches.iter().map(|(topic, watch)| (topic.clone(), watch.live)).collect()
+    }
+
+    async fn keep(self, topic: Topic) {
+        // A kind that hangs holds only a place in a window of its own.
+        let cluster = self.cluster.fork(Arc::new(drop));
+        let mut list = topic.endpoint.list(&topic.namespace).quiet();
+        if !topic.labels.is_empty() {
+            list = list.with("labelSelector", &topic.labels);
+        }
+        let mut pause = *PAUSES.start();
+        loop {
+            let refusal = self.follow(&cluster, &topic, &list, &mut pause).await;
+            if refusal.code != 410 {
+                self.tell(&topic, &News::Broken(&refusal));
+            }
+            sleep(pause).await;
+            pause = (pause * 2).min(*PAUSES.end());
+        }
+    }
+
+    /// Watches from now, and returns what broke it.
+    async fn follow(&self, cluster: &Cluster, topic: &Topic, list: &Call, pause: &mut Duration) -> Refusal {
+        // Only the list's version is wanted. With the selector, the server would search on for a first match.
+        let now = topic.endpoint.list(&topic.namespace).quiet().with("limit", "1").metadata_list();
+        let mut version = match cluster.json::<Value>(&now).await {
+            Ok(page) => text(&page["metadata"]["resourceVersion"]).to_owned(),
+            Err(refusal) => return refusal,
+        };
+        let call = if topic.brief { list.clone().metadata() } else { list.clone() };
+        let mut announced = false;
+        loop {
+            let mut stream = match cluster.watch(&topic.endpoint, &call, &mut version).await {
+                Ok(stream) => stream,
+                Err(refusal) => return refusal,
+            };
+            if !std::mem::replace(&mut announced, true) {
+                self.tell(topic, &News::Resync);
+            }
+            loop {
+                match stream.next().await {
+                    Ok(Some(change)) => self.tell(topic, &News::Change(&change)),
+                    Ok(None) => break,
+                    Err(refusal) => return refusal,
+                }
+            }
+            *pause = *PAUSES.start();
+            sleep(*pause).await;
+        }
+    }
+
+    fn tell(&self, topic: &Topic, news: &News<'_>) {
+        let mut table = locked(&self.table);
+        let Some(watch) = table.watches.get_mut(topic) else { return };
+        let News::Change(change) = news else {
+            watch.live = matches!(news, News::Resync);
+            return watch.listeners.values().flat_map(HashMap::values).for_each(|listener| listener(news));
+        };
+        let audiences = [Some(None), app_of(changed(change)).map(Some)];
+        let audiences = audiences.iter().flatten().filter_map(|app| watch.listeners.get(app));
+        audiences.flat_map(HashMap::values).for_each(|listener| listener(news));
+    }
+}
+
+/// The object that a change is to.
+pub fn changed(change: &Change) -> &Object {
+    let (Change::Added(object) | Change::Modified(object) | Change::Deleted(object)) = change;
+    object
+}
+
+fn app_of(object: &Object) -> Option<String> {
+    Some(format!("{}/{}", object.label(keys::APP_NAMESPACE)?, object.label(keys::APP)?))
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let mut table = locked(&self.table);
+        let Some(watch) = table.watches.get_mut(&self.topic) else { return };
+        if let Some(listeners) = watch.listeners.get_mut(&self.app) {
+            listeners.remove(&self.number);
+            if listeners.is_empty() {
+                watch.listeners.remove(&self.app);
+            }
+        }
+        if watch.listeners.is_empty() {
+            watch.task.abort();
+            table.watches.remove(&self.topic);
+        }
+    }
+}
