@@ -57,6 +57,8 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    // A comment for a pull request, from `plan` alone.
+    Markdown,
 }
 
 #[derive(Args)]

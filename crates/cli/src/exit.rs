@@ -84,8 +84,11 @@ impl Failure {
         };
         output::problems(&problems);
         output::error(&message);
-        if format == Format::Json {
-            output::json(&Report { message, problems, ..app.map(Report::of).unwrap_or_default() });
+        let report = Report { message, problems, ..app.map(Report::of).unwrap_or_default() };
+        match format {
+            Format::Text => {}
+            Format::Json => output::json(&report),
+            Format::Markdown => output::markdown(&report, false),
         }
         exit.into()
     }

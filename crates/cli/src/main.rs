@@ -5,12 +5,14 @@ mod commands;
 mod exit;
 mod output;
 mod session;
+mod ui;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::args::Cli;
+use crate::args::{Cli, Format};
+use crate::commands::Command;
 use crate::exit::Failure;
 use crate::session::Session;
 
@@ -19,6 +21,9 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return exit::usage(&error),
     };
+    if global.output == Format::Markdown && !matches!(command, Command::Plan(_)) {
+        return Failure::Usage("only `plan` has -o markdown; use text or json".into()).report(Format::Text, None);
+    }
     let runtime = match tokio::runtime::Builder::new_multi_thread().enable_all().build() {
         Ok(runtime) => runtime,
         Err(error) => return Failure::Other(format!("cannot start: {error}")).report(global.output, None),

@@ -14,7 +14,7 @@ use crate::commands::sandbox;
 use crate::exit::{Exit, Failure};
 use crate::output::Progress;
 
-const DEFAULT_APP_FILE: &str = "lockage.yaml";
+pub const DEFAULT_APP_FILE: &str = "lockage.yaml";
 
 pub struct Session {
     pub global: Global,

@@ -8,6 +8,7 @@ mod announce;
 mod app;
 mod context;
 mod crd;
+pub mod http;
 pub mod install;
 mod log;
 mod metrics;

@@ -8,6 +8,7 @@ mod drive;
 mod error;
 mod event;
 mod evidence;
+pub mod inspect;
 mod lease;
 mod observe;
 mod plan;

@@ -1,70 +1,91 @@
 //! `lockage list`.
 
+use std::time::Duration;
+
 use futures::{StreamExt, stream};
-use jiff::Timestamp;
 use lockage_core::AppId;
-use lockage_core::health::Health;
-use lockage_core::record::Outcome;
-use lockage_engine::cluster::Cluster;
+use lockage_engine::cluster::{Cluster, Connection};
+use lockage_engine::inspect::{Glance, glances};
 use serde::Serialize;
 
 use crate::exit::{Exit, Failure};
 use crate::output::{self, Table};
 use crate::session::Session;
 
-/// How many apps are looked at together.
-const AT_ONCE: usize = 8;
+/// How many clusters are asked together, and how long one may take before it is a row that says so.
+const CLUSTERS_AT_ONCE: usize = 64;
+const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Args {
     /// In every namespace
     #[arg(short = 'A', long)]
     all_namespaces: bool,
+    /// In every cluster of the kubeconfig, and in every namespace unless one is given
+    #[arg(long, conflicts_with_all = ["context", "sandbox"])]
+    all_contexts: bool,
+    /// Like --all-contexts, for the contexts that match, where * stands for anything
+    #[arg(long, value_name = "PATTERN", conflicts_with_all = ["context", "sandbox", "all_contexts"])]
+    contexts: Option<String>,
 }
 
 #[derive(Serialize)]
 struct Row {
-    app: String,
-    namespace: String,
-    revision: u64,
-    health: Health,
-    outcome: Option<Outcome>,
-    objects: usize,
-    updated: Option<Timestamp>,
-    message: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    context: String,
+    #[serde(flatten)]
+    glance: Glance,
 }
 
 pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
-    let cluster = session.cluster().await?;
-    let namespace = if args.all_namespaces {
-        ""
-    } else {
-        session.global.namespace.as_deref().unwrap_or(cluster.default_namespace())
+    let named = session.global.namespace.clone().filter(|_| !args.all_namespaces);
+    let rows = match args.contexts.as_deref().or(args.all_contexts.then_some("*")) {
+        Some(pattern) => fleet(session, pattern, &named.unwrap_or_default()).await?,
+        None => {
+            let cluster = session.cluster().await?;
+            let namespace =
+                if args.all_namespaces { "" } else { named.as_deref().unwrap_or(cluster.default_namespace()) };
+            glances(&cluster, namespace)
+                .await?
+                .into_iter()
+                .map(|glance| Row { context: String::new(), glance })
+                .collect()
+        }
     };
-    let apps = lockage_engine::apps(&cluster, namespace).await?;
-    let mut rows: Vec<Row> = stream::iter(apps).map(|app| row(&cluster, app)).buffered(AT_ONCE).collect().await;
-    rows.sort_by_key(|row| std::cmp::Reverse(row.health));
     if session.json() {
         output::json(&rows);
     } else if rows.is_empty() {
-        output::note(&if args.all_namespaces {
-            "there are no apps".into()
+        output::note(if args.all_namespaces {
+            "there are no apps"
         } else {
-            format!("there are no apps in {namespace}; -A looks everywhere")
+            "there are no apps here; -A looks in every namespace"
         });
     } else {
-        let mut table =
-            Table::new(["NAMESPACE", "APP", "REVISION", "HEALTH", "OUTCOME", "OBJECTS", "UPDATED", "MESSAGE"]);
-        for Row { app, namespace, revision, health, outcome, objects, updated, message } in rows {
+        let mut table = Table::new([
+            "CONTEXT",
+            "NAMESPACE",
+            "APP",
+            "REVISION",
+            "HEALTH",
+            "OUTCOME",
+            "OBJECTS",
+            "UPDATED",
+            "MESSAGE",
+        ]);
+        for Row { context, glance: Glance { app, namespace, revision, health, outcome, objects, updated, message } } in
+            rows
+        {
+            let known = |number: String| if outcome.is_some() { number } else { String::new() };
             let (outcome, updated) = (outcome.map(|outcome| format!("{outcome:?}")), updated.map(output::time));
-            let health = health.to_string();
+            let (revision, objects) = (known(revision.to_string()), known(objects.to_string()));
             table.row([
+                context,
                 namespace,
                 app,
-                revision.to_string(),
-                health,
+                revision,
+                health.to_string(),
                 outcome.unwrap_or_default(),
-                objects.to_string(),
+                objects,
                 updated.unwrap_or_default(),
                 message,
             ]);
@@ -74,26 +95,45 @@ pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
     Ok(Exit::Done)
 }
 
-/// One app that cannot be read is a row, and not the failure of the list.
-async fn row(cluster: &Cluster, app: AppId) -> Row {
-    let record = lockage_engine::record(cluster, &app).await;
-    let status = match &record {
-        Ok(record) => lockage_engine::status(cluster, &app, record).await.map_err(|error| error.to_string()),
-        Err(error) => Err(error.to_string()),
+async fn fleet(session: &Session, pattern: &str, namespace: &str) -> Result<Vec<Row>, Failure> {
+    let contexts: Vec<String> =
+        session.connection().contexts()?.into_iter().filter(|context| matches(pattern, context)).collect();
+    if contexts.is_empty() {
+        return Err(Failure::Usage(format!("no context matches {pattern}; `kubectl config get-contexts` lists them")));
+    }
+    let ask = async |context: String| {
+        let connection = Connection { context: Some(context.clone()), ..session.connection() };
+        let asked =
+            async { glances(&Cluster::connect(&connection, session.progress.listener()).await?, namespace).await };
+        let glances = match tokio::time::timeout(PATIENCE, asked).await {
+            Ok(Ok(glances)) => glances,
+            Ok(Err(error)) => vec![Glance::unknown(AppId::default(), error.to_string())],
+            Err(_) => vec![Glance::unknown(
+                AppId::default(),
+                format!("it took over {} s; ask it alone with --context", PATIENCE.as_secs()),
+            )],
+        };
+        glances.into_iter().map(|glance| Row { context: context.clone(), glance }).collect::<Vec<_>>()
     };
-    let active = record.as_ref().ok().and_then(|record| record.active());
-    let (health, message) = match status {
-        Ok(status) => (status.health, status.headline()),
-        Err(error) => (Health::Unknown, error),
-    };
-    Row {
-        app: app.name,
-        namespace: app.namespace,
-        revision: active.map_or(0, |active| active.number),
-        health,
-        outcome: active.map(|active| active.outcome),
-        objects: active.map_or(0, |active| active.objects),
-        updated: active.map(|active| active.finished.unwrap_or(active.started)),
-        message,
+    let mut rows = stream::iter(contexts).map(ask).buffered(CLUSTERS_AT_ONCE).concat().await;
+    rows.sort_by_key(|row| std::cmp::Reverse(row.glance.health));
+    Ok(rows)
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_star_stands_for_anything() {
+        assert!(["*", "prod-*", "*-eu-*", "p*eu*1", "prod-eu-1"].iter().all(|pattern| matches(pattern, "prod-eu-1")));
+        assert!(!["prod", "*-us-*", "prod-eu-1*1"].iter().any(|pattern| matches(pattern, "prod-eu-1")));
     }
 }

@@ -5,8 +5,10 @@ mod apply;
 mod controller;
 mod delete;
 mod deliver;
+mod generate;
 mod health;
 mod history;
+mod init;
 mod install;
 mod list;
 mod patch;
@@ -16,6 +18,7 @@ mod rollback;
 pub mod sandbox;
 mod sources;
 mod status;
+mod ui;
 
 use clap::Subcommand;
 
@@ -52,6 +55,13 @@ pub enum Command {
     Install(install::Args),
     /// Run a real local control plane with a simulated node
     Sandbox(sandbox::Args),
+    /// Serve a read-only dashboard on this machine
+    Ui(ui::Args),
+    /// Write a lockage.yaml for a folder of manifests, a kustomization or a chart
+    Init(init::Args),
+    /// Make shell completions, man pages, or the JSON Schema of lockage.yaml
+    #[command(subcommand)]
+    Generate(generate::What),
 }
 
 impl Command {
@@ -71,6 +81,9 @@ impl Command {
             Self::Controller(args) => controller::run(session, args).await,
             Self::Install(args) => install::run(session, args).await,
             Self::Sandbox(args) => sandbox::run(session, args).await,
+            Self::Ui(args) => ui::run(session, args).await,
+            Self::Init(args) => init::run(session, args),
+            Self::Generate(what) => generate::run(what),
         }
     }
 }

@@ -4,7 +4,7 @@ use lockage_core::report::Conclusion;
 use lockage_engine::{Plan, Use};
 
 use super::sources;
-use crate::args::{AppArgs, Permissions, SourceArgs};
+use crate::args::{AppArgs, Format, Permissions, SourceArgs};
 use crate::exit::{Exit, Failure};
 use crate::output;
 use crate::session::Session;
@@ -28,6 +28,10 @@ pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
     let report = Plan::make(&cluster, &request, Use::Preview).await?.report();
     session.progress.clear();
     output::warnings(&report.warnings);
-    output::conclude(session.json(), &report, None, session.global.verbose > 0);
+    let verbose = session.global.verbose > 0;
+    match session.global.output {
+        Format::Markdown => output::markdown(&report, verbose),
+        _ => output::conclude(session.json(), &report, None, verbose),
+    }
     Ok(if args.exit_code && report.result == Conclusion::Planned { Exit::Pending } else { Exit::of(&report) })
 }

@@ -1,8 +1,10 @@
 //! All printing. Data goes to stdout, and progress, warnings and errors to stderr.
 
 mod diff;
+mod markdown;
 mod plan;
 mod progress;
+pub mod reference;
 mod resources;
 mod table;
 
@@ -13,6 +15,7 @@ use jiff::Timestamp;
 use lockage_core::{Object, Problem};
 use serde::Serialize;
 
+pub use self::markdown::markdown;
 pub use self::plan::{conclude, plan, single};
 pub use self::progress::Progress;
 pub use self::resources::{status, status_again, verdicts};
@@ -54,6 +57,10 @@ impl Page {
     fn new(stream: Stream) -> Self {
         let coloured = stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty());
         Self { stream, coloured, text: String::new() }
+    }
+
+    fn uncoloured() -> Self {
+        Self { stream: Stream::Out, coloured: false, text: String::new() }
     }
 
     fn plain(&mut self, text: &str) -> &mut Self {
@@ -107,6 +114,11 @@ pub fn json_line(document: &impl Serialize) {
 
 pub fn yaml(objects: &[Object]) {
     objects.iter().for_each(|object| Stream::Out.write(&format!("---\n{}", lockage_source::to_yaml(object))));
+}
+
+/// Text that Lockage itself has made.
+pub fn verbatim(text: &str) {
+    Stream::Out.write(text);
 }
 
 fn paragraph(stream: Stream, text: &str) {

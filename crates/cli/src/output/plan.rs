@@ -35,7 +35,7 @@ fn headline(page: &mut Page, change: &Change) {
 }
 
 /// A message that several changes share is given once, as a footnote.
-fn changes(page: &mut Page, changes: &[&Change], verbose: bool) {
+pub(super) fn changes(page: &mut Page, changes: &[&Change], verbose: bool) {
     let mut uses: HashMap<&str, usize> = HashMap::new();
     changes.iter().for_each(|change| *uses.entry(&change.message).or_default() += 1);
     let phased = changes.iter().any(|change| !matches!(change.phase.as_str(), "" | "default"));
@@ -75,6 +75,15 @@ fn changes(page: &mut Page, changes: &[&Change], verbose: bool) {
     }
 }
 
+pub(super) fn totals(report: &Report) -> String {
+    let counted = ACTIONS.iter().map(|(action, _, verb)| (report.count(*action), verb)).filter(|(count, _)| *count > 0);
+    let totals: String = counted.map(|(count, verb)| format!("{count} to {verb}, ")).collect();
+    match report.changes.iter().filter(|change| !change.verified && change.state != State::Refused).count() {
+        0 => format!("{totals}{} unchanged", report.unchanged),
+        unverified => format!("{totals}{} unchanged; {unverified} not verified", report.unchanged),
+    }
+}
+
 /// The changes and their totals. It prints nothing for a plan with none.
 pub fn plan(stream: Stream, report: &Report, verbose: bool) {
     if report.changes.is_empty() {
@@ -82,18 +91,11 @@ pub fn plan(stream: Stream, report: &Report, verbose: bool) {
     }
     let mut page = Page::new(stream);
     changes(&mut page, &report.changes.iter().collect::<Vec<_>>(), verbose);
-    let counted = ACTIONS.iter().map(|(action, _, verb)| (report.count(*action), verb)).filter(|(count, _)| *count > 0);
-    let mut totals: Vec<String> = counted.map(|(count, verb)| format!("{count} to {verb}")).collect();
-    totals.push(format!("{} unchanged", report.unchanged));
     page.end().styled(
         &Style::new().bold(),
         &format!("Plan for {}/{}, revision {}: ", report.namespace, report.app, report.revision),
     );
-    page.plain(&totals.join(", "));
-    let unverified = report.changes.iter().filter(|change| !change.verified && change.state != State::Refused).count();
-    if unverified > 0 {
-        page.styled(&Style::new().yellow(), &format!("; {unverified} not verified"));
-    }
+    page.plain(&totals(report));
     page.end().dim(&format!("digest {}", report.digest)).end().print();
 }
 

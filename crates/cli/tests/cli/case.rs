@@ -144,10 +144,22 @@ impl<'a> Case<'a> {
     }
 
     /// Puts Helm, kustomize and sops on the PATH of what the case runs.
-    pub fn with_tools(mut self) -> Self {
-        let tools = ["helm", "kustomize", "sops"].map(|name| tool(name).parent().expect("a folder").to_owned());
-        self.path = std::env::join_paths(tools.into_iter().chain(std::env::split_paths(&self.path))).expect("a PATH");
+    pub fn with_tools(self) -> Self {
+        self.with_path(["helm", "kustomize", "sops"].map(|name| tool(name).parent().expect("a folder").to_owned()))
+    }
+
+    pub fn with_path(mut self, folders: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.path = std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&self.path))).expect("a PATH");
         self
+    }
+
+    /// Lets `command` start a sandbox of its own. The cache of programs is all that it shares with the developer.
+    pub fn with_own_sandbox<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        command.envs(
+            std::env::vars()
+                .filter(|(name, _)| ["HOME", "XDG_CACHE_HOME"].contains(&&**name) || name.ends_with("_ASSETS")),
+        );
+        command.env("LOCKAGE_SANDBOX_DIR", self.dir().join("sandbox"))
     }
 
     pub fn run(&self, arguments: &str) -> Ran {

@@ -13,15 +13,7 @@ use crate::objects::*;
 fn the_example_ends_healthy_in_a_sandbox_that_the_command_starts() {
     let case = Case::homeless(Sandbox::shared(), "example");
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/shop/lockage.yaml");
-    let run = |arguments: &str| {
-        let mut command = case.command(arguments);
-        // The programs are in the cache, which is the one thing shared with the developer's own home.
-        command.envs(
-            std::env::vars()
-                .filter(|(name, _)| ["HOME", "XDG_CACHE_HOME"].contains(&&**name) || name.ends_with("_ASSETS")),
-        );
-        finish(command.env("LOCKAGE_SANDBOX_DIR", case.dir().join("sandbox")))
-    };
+    let run = |arguments: &str| finish(case.with_own_sandbox(&mut case.command(arguments)));
     run("sandbox status").exits(1);
     run(&format!("apply --sandbox --yes -c {}", example.display()))
         .exits(0)

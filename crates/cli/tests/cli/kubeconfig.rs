@@ -101,3 +101,22 @@ fn a_proxy_is_used() {
     case.run("list --kubeconfig config").exits(0);
     assert!(tunnels.load(Ordering::SeqCst) > 0);
 }
+
+#[test]
+fn a_fleet_is_one_table_in_which_a_dead_cluster_is_a_row() {
+    let case = Case::new("fleet");
+    case.source(&[map("a")]);
+    case.apply("").exits(0);
+    case.write("live", config(&case, "prod-live").to_string());
+    case.write(
+        "dead",
+        config(&case, "prod-dead").with("/clusters/0/cluster/server", "https://127.0.0.1:1").to_string(),
+    );
+    let list =
+        |flags: &str| finish(case.command(&format!("list -n fleet -o json {flags}")).env("KUBECONFIG", "live:dead"));
+    let rows = list("--all-contexts").exits(0).json();
+    let seen = [0, 1].map(|row| json!([rows[row]["context"], rows[row]["app"], rows[row]["health"]]));
+    assert_eq!(seen, [json!(["prod-dead", "", "Unknown"]), json!(["prod-live", "fleet", "Healthy"])]);
+    assert_eq!(list("--contexts *-live").exits(0).json().as_array().unwrap().len(), 1);
+    list("--contexts staging-*").exits(2);
+}

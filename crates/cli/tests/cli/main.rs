@@ -3,11 +3,13 @@
 mod adoption;
 mod case;
 mod crashes;
+mod dashboard;
 mod deliver;
 mod gates;
 mod guards;
 mod input;
 mod kubeconfig;
+mod manual;
 mod objects;
 mod privilege;
 mod prune;

@@ -42,6 +42,11 @@ impl Connection {
         })
     }
 
+    /// The names of all contexts.
+    pub fn contexts(&self) -> Result<Vec<String>, Error> {
+        Ok(self.files()?.into_iter().flat_map(|files| files.contexts).map(|context| context.name).collect())
+    }
+
     pub(super) async fn config(&self) -> Result<Config, Error> {
         let nothing = "no cluster is configured; set KUBECONFIG, pass --kubeconfig, or try --sandbox";
         let mut config = match self.files()?.filter(|files| !files.contexts.is_empty()) {

@@ -1,0 +1,155 @@
+//! Read-only views for people: every app at a glance, what members have spawned, and what a revision changed.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use futures::future::join_all;
+use futures::{StreamExt, stream, try_join};
+use jiff::Timestamp;
+use lockage_core::health::{Context, Health, Judge, is_explained_by_pods};
+use lockage_core::object::{items, text};
+use lockage_core::record::{Outcome, Record};
+use lockage_core::report::{Action, Change, Resource};
+use lockage_core::{AppId, Manifest, Object, ObjectRef, diff};
+use serde::Serialize;
+
+use crate::Error;
+use crate::cluster::{Cluster, Endpoint};
+use crate::status::{record, status};
+use crate::store::{apps, manifests};
+
+/// How many apps are looked at together.
+const AT_ONCE: usize = 8;
+/// A CronJob, its Jobs and their Pods.
+const GENERATIONS: usize = 3;
+
+/// One app in a line.
+#[derive(Clone, Debug, Serialize)]
+pub struct Glance {
+    pub app: String,
+    pub namespace: String,
+    pub revision: u64,
+    pub health: Health,
+    pub outcome: Option<Outcome>,
+    pub objects: usize,
+    pub updated: Option<Timestamp>,
+    pub message: String,
+}
+
+impl Glance {
+    /// For what could not be read, which is a row in a list and not the list's failure.
+    pub fn unknown(AppId { namespace, name }: AppId, message: String) -> Self {
+        Self {
+            app: name,
+            namespace,
+            revision: 0,
+            health: Health::Unknown,
+            outcome: None,
+            objects: 0,
+            updated: None,
+            message,
+        }
+    }
+}
+
+/// The apps in `namespace`, or in all if it is empty, unhealthy first.
+pub async fn glances(cluster: &Cluster, namespace: &str) -> Result<Vec<Glance>, Error> {
+    let glance = async |app: AppId| {
+        let seen = async {
+            let record = record(cluster, &app).await?;
+            let (status, active) = (status(cluster, &app, &record).await?, record.active());
+            Ok::<_, Error>(Glance {
+                revision: status.revision,
+                health: status.health,
+                outcome: active.map(|active| active.outcome),
+                objects: active.map_or(0, |active| active.objects),
+                updated: active.map(|active| active.finished.unwrap_or(active.started)),
+                ..Glance::unknown(app.clone(), status.headline())
+            })
+        };
+        seen.await.unwrap_or_else(|error| Glance::unknown(app, error.to_string()))
+    };
+    let mut glances: Vec<Glance> =
+        stream::iter(apps(cluster, namespace).await?).map(glance).buffered(AT_ONCE).collect().await;
+    glances.sort_by_key(|glance| std::cmp::Reverse(glance.health));
+    Ok(glances)
+}
+
+/// An object that a member has spawned.
+#[derive(Clone, Debug, Serialize)]
+pub struct Descendant {
+    #[serde(flatten)]
+    pub resource: Resource,
+    pub children: Vec<Descendant>,
+}
+
+/// The ReplicaSets, Jobs and Pods beneath each workload. What the user may not list is left out.
+pub async fn descendants(cluster: &Cluster, record: &Record) -> BTreeMap<ObjectRef, Vec<Descendant>> {
+    let workloads = || record.inventory.iter().filter(|(id, _)| is_explained_by_pods(&id.group_kind()));
+    let namespaces: BTreeSet<&str> = workloads().map(|(id, _)| id.namespace.as_str()).collect();
+    let endpoints = [("apps", "ReplicaSet"), ("batch", "Job"), ("", "Pod")].map(Endpoint::built_in);
+    let collections =
+        namespaces.iter().flat_map(|namespace| endpoints.iter().map(move |endpoint| (endpoint, namespace)));
+    let lists = collections
+        .map(async |(endpoint, namespace)| cluster.list(endpoint, &endpoint.list(namespace)).await.unwrap_or_default());
+    let objects = join_all(lists).await.concat();
+    let mut owned: HashMap<&str, Vec<&Object>> = HashMap::new();
+    // A ReplicaSet with no Pods is only a Deployment's history.
+    for object in objects.iter().filter(|object| object["spec"]["replicas"] != 0) {
+        for owner in items(&object["metadata"]["ownerReferences"]) {
+            owned.entry(text(&owner["uid"])).or_default().push(object);
+        }
+    }
+    let tree = Tree { cluster, judge: Judge::default(), owned };
+    workloads().filter_map(|(id, entry)| Some((id.clone(), tree.beneath(entry.uid.as_deref()?, GENERATIONS)))).collect()
+}
+
+struct Tree<'a> {
+    cluster: &'a Cluster,
+    judge: Judge,
+    owned: HashMap<&'a str, Vec<&'a Object>>,
+}
+
+impl Tree<'_> {
+    fn beneath(&self, uid: &str, generations: usize) -> Vec<Descendant> {
+        let descendant = |object: &&Object| {
+            let mut verdict = self.judge.judge(object, Context { has_status: Some(true), now: None });
+            verdict.message = self.cluster.secrets().scrub(&verdict.message);
+            Descendant {
+                resource: Resource::new(object.id(), "", verdict),
+                children: self.beneath(object.uid(), generations - 1),
+            }
+        };
+        self.owned.get(uid).into_iter().flatten().filter(|_| generations > 0).map(descendant).collect()
+    }
+}
+
+/// How revision `number`'s manifests differ from those of the one before it in the history, with Secrets masked.
+pub async fn revision_changes(
+    cluster: &Cluster,
+    app: &AppId,
+    record: &Record,
+    number: u64,
+) -> Result<Vec<Change>, Error> {
+    let position = record.revisions.iter().position(|revision| revision.number == number);
+    let position = position.ok_or_else(|| Error::Impossible(format!("{app} has no revision {number}")))?;
+    let load = async |position: Option<usize>| -> Result<BTreeMap<ObjectRef, Manifest>, Error> {
+        let Some(position) = position else { return Ok(BTreeMap::new()) };
+        let content = manifests::load(cluster, app, &record.revisions[position]).await?;
+        Ok(content.manifests.into_iter().map(|manifest| (manifest.object.id(), manifest)).collect())
+    };
+    let (old, new) = try_join!(load(position.checked_sub(1)), load(Some(position)))?;
+    let mut secrets = cluster.secrets();
+    for manifest in old.values().chain(new.values()) {
+        secrets.learn(&manifest.object);
+        manifest.confidential.iter().for_each(|value| secrets.add(value));
+    }
+    let change = |id: &ObjectRef| match (old.get(id), new.get(id)) {
+        (Some(old), Some(new)) => {
+            let mut diff = diff::between(&old.object, &new.object);
+            secrets.mask_changes(id, !(old.confidential.is_empty() && new.confidential.is_empty()), &mut diff);
+            (!diff.is_empty()).then(|| Change { diff, ..Change::new(id, "", Action::Update) })
+        }
+        (old, _) => Some(Change::new(id, "", if old.is_some() { Action::Delete } else { Action::Create })),
+    };
+    Ok(old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(change).collect())
+}

@@ -1,0 +1,1620 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: apps.lockage.dev
+spec:
+  group: lockage.dev
+  names:
+    categories:
+    - lockage
+    kind: App
+    plural: apps
+    singular: app
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+      name: Ready
+      type: string
+    - jsonPath: ".status.health"
+      name: Health
+      type: string
+    - jsonPath: ".status.delivery.state"
+      name: Delivery
+      type: string
+    - jsonPath: ".status.revision"
+      name: Revision
+      type: integer
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
+      name: Message
+      type: string
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A set of objects that Lockage delivers as one, and whose health it reports.
+        properties:
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            description: What to deliver, and how.
+            properties:
+              approval:
+                description: With `Manual`, the controller publishes the plan of each new revision and waits for `lockage approve`.
+                enum:
+                - Automatic
+                - Manual
+                type: string
+              collisionProtection:
+                description: What to do about an object that exists and is not the app's. `Prevent` unless set.
+                enum:
+                - Prevent
+                - IfNoController
+                - None
+                type: string
+              degradedGraceSeconds:
+                description: How long a member may stay Degraded before the rollout fails. 30 unless set.
+                format: int32
+                minimum: 0
+                type: integer
+              deletionPolicy:
+                description: What deleting the App does. `Delete`, unless set, deletes its members; `Orphan` lets them go; `Keep` leaves them and the record to the command line.
+                enum:
+                - Delete
+                - Orphan
+                - Keep
+                type: string
+              dependsOn:
+                description: Apps in the same namespace that must be Ready before the controller delivers this one.
+                items:
+                  description: Another App in the same namespace.
+                  properties:
+                    name:
+                      description: The App's name.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 128
+                type: array
+              driftPolicy:
+                description: "What the controller does about a member that someone changed or deleted: `Repair`, unless set, or `Report`."
+                enum:
+                - Repair
+                - Report
+                type: string
+              exposeConditions:
+                description: Members' health or conditions, to be shown as conditions of the App.
+                items:
+                  description: Shows the selected members' health, or one of their conditions, as a condition of the App.
+                  properties:
+                    condition:
+                      description: The type of the members' condition to show. Their health unless set.
+                      maxLength: 4096
+                      type: string
+                    selector:
+                      description: The members, of which all must be well for it to be True.
+                      properties:
+                        groupKind:
+                          description: Every object of this kind.
+                          properties:
+                            group:
+                              description: The API group, such as `apps`. Empty for the core group.
+                              maxLength: 4096
+                              type: string
+                            kind:
+                              description: The kind, such as `Deployment`.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        label:
+                          description: Every object with these labels, whatever its kind.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                description: A requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label relates to `values`.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Required for `In` and `NotIn`, forbidden otherwise.
+                                    items:
+                                      maxLength: 4096
+                                      type: string
+                                    maxItems: 128
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              maxItems: 128
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 4096
+                                type: string
+                              description: Labels that must all be present with these values.
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give exactly one of matchLabels and matchExpressions
+                            rule: (has(self.matchLabels) && size(self.matchLabels) > 0) != (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                        name:
+                          description: Narrows the selection to objects of this name.
+                          maxLength: 4096
+                          type: string
+                        namespace:
+                          description: Narrows the selection to objects in this namespace.
+                          maxLength: 4096
+                          type: string
+                        type:
+                          description: What to select by.
+                          enum:
+                          - GroupKind
+                          - Label
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: groupKind is required when type is GroupKind, and forbidden otherwise
+                        rule: (self.type == 'GroupKind') == has(self.groupKind)
+                      - message: label is required when type is Label, and forbidden otherwise
+                        rule: (self.type == 'Label') == has(self.label)
+                    type:
+                      description: The type of the App's condition, such as `DatabaseReady`.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                  required:
+                  - type
+                  - selector
+                  type: object
+                  x-kubernetes-validations:
+                  - message: Ready, Reconciling, Stalled, Healthy, Drifted, Suspended are the controller's own conditions
+                    rule: "!(self.type in [\"Ready\",\"Reconciling\",\"Stalled\",\"Healthy\",\"Drifted\",\"Suspended\"])"
+                maxItems: 128
+                type: array
+              healthRules:
+                description: When objects of a kind are healthy. The first rule for a kind decides, ahead of all that is built in.
+                items:
+                  description: Says when objects of a kind are healthy. The expressions are CEL over `self` and the object's top-level keys. They are tried in the order `suspended`, `held`, `inProgress`, `failed`, `current`; if none is true, it is Progressing.
+                  properties:
+                    apiVersion:
+                      description: In place of `group`, as Flux writes it. The rule holds for every version.
+                      maxLength: 4096
+                      type: string
+                    current:
+                      description: True when it is Healthy.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    failed:
+                      description: True when it is Degraded.
+                      maxLength: 4096
+                      type: string
+                    group:
+                      description: The API group; `*.example.com` means every group under that domain. The core group if left out.
+                      maxLength: 4096
+                      type: string
+                    held:
+                      description: "True when it has stopped to wait for someone: Suspended, and a rollout waits."
+                      maxLength: 4096
+                      type: string
+                    inProgress:
+                      description: True when it is Progressing.
+                      maxLength: 4096
+                      type: string
+                    kind:
+                      description: The kind. With neither this nor `kinds`, the rule holds for the whole group.
+                      maxLength: 4096
+                      type: string
+                    kinds:
+                      description: In place of `kind`, for several.
+                      items:
+                        maxLength: 4096
+                        type: string
+                      maxItems: 128
+                      type: array
+                    message:
+                      description: CEL that makes the verdict's message from the object, or plain text to show while it is not Healthy.
+                      maxLength: 4096
+                      type: string
+                    suspended:
+                      description: "True when the manifest asks for a pause: Suspended, and a rollout goes on."
+                      maxLength: 4096
+                      type: string
+                  required:
+                  - current
+                  type: object
+                maxItems: 128
+                type: array
+              ignoreFields:
+                description: Fields that are written on create and left alone afterwards.
+                items:
+                  description: Fields that something else manages once the object exists.
+                  properties:
+                    paths:
+                      description: Field paths, such as `spec.replicas`.
+                      items:
+                        maxLength: 4096
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    selector:
+                      description: The objects that this is about.
+                      properties:
+                        groupKind:
+                          description: Every object of this kind.
+                          properties:
+                            group:
+                              description: The API group, such as `apps`. Empty for the core group.
+                              maxLength: 4096
+                              type: string
+                            kind:
+                              description: The kind, such as `Deployment`.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        label:
+                          description: Every object with these labels, whatever its kind.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                description: A requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label relates to `values`.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Required for `In` and `NotIn`, forbidden otherwise.
+                                    items:
+                                      maxLength: 4096
+                                      type: string
+                                    maxItems: 128
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              maxItems: 128
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 4096
+                                type: string
+                              description: Labels that must all be present with these values.
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give exactly one of matchLabels and matchExpressions
+                            rule: (has(self.matchLabels) && size(self.matchLabels) > 0) != (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                        name:
+                          description: Narrows the selection to objects of this name.
+                          maxLength: 4096
+                          type: string
+                        namespace:
+                          description: Narrows the selection to objects in this namespace.
+                          maxLength: 4096
+                          type: string
+                        type:
+                          description: What to select by.
+                          enum:
+                          - GroupKind
+                          - Label
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: groupKind is required when type is GroupKind, and forbidden otherwise
+                        rule: (self.type == 'GroupKind') == has(self.groupKind)
+                      - message: label is required when type is Label, and forbidden otherwise
+                        rule: (self.type == 'Label') == has(self.label)
+                  required:
+                  - selector
+                  - paths
+                  type: object
+                maxItems: 128
+                type: array
+              interval:
+                description: How often the controller reads the sources again, such as `90s` or `1h`. `5m` unless set.
+                maxLength: 16
+                pattern: "^([0-9]+(h|m|s))+$"
+                type: string
+              objectSettings:
+                description: The `lockage.dev/` annotations, by selector, for objects whose YAML cannot be edited.
+                items:
+                  description: Stands in for annotations on the selected objects. An object's own annotation wins, then the first entry.
+                  properties:
+                    collisionProtection:
+                      description: As `lockage.dev/collision-protection`.
+                      enum:
+                      - Prevent
+                      - IfNoController
+                      - None
+                      type: string
+                    movedFrom:
+                      description: "As `lockage.dev/moved-from`: `NAMESPACE/APP`."
+                      maxLength: 4096
+                      type: string
+                    phase:
+                      description: As `lockage.dev/phase`.
+                      maxLength: 4096
+                      type: string
+                    prune:
+                      description: As `lockage.dev/prune`.
+                      enum:
+                      - enabled
+                      - disabled
+                      type: string
+                    replace:
+                      description: As `lockage.dev/replace`.
+                      enum:
+                      - never
+                      - when-immutable
+                      type: string
+                    selector:
+                      description: The objects that this is about.
+                      properties:
+                        groupKind:
+                          description: Every object of this kind.
+                          properties:
+                            group:
+                              description: The API group, such as `apps`. Empty for the core group.
+                              maxLength: 4096
+                              type: string
+                            kind:
+                              description: The kind, such as `Deployment`.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        label:
+                          description: Every object with these labels, whatever its kind.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                description: A requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label relates to `values`.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Required for `In` and `NotIn`, forbidden otherwise.
+                                    items:
+                                      maxLength: 4096
+                                      type: string
+                                    maxItems: 128
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              maxItems: 128
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 4096
+                                type: string
+                              description: Labels that must all be present with these values.
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give exactly one of matchLabels and matchExpressions
+                            rule: (has(self.matchLabels) && size(self.matchLabels) > 0) != (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                        name:
+                          description: Narrows the selection to objects of this name.
+                          maxLength: 4096
+                          type: string
+                        namespace:
+                          description: Narrows the selection to objects in this namespace.
+                          maxLength: 4096
+                          type: string
+                        type:
+                          description: What to select by.
+                          enum:
+                          - GroupKind
+                          - Label
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: groupKind is required when type is GroupKind, and forbidden otherwise
+                        rule: (self.type == 'GroupKind') == has(self.groupKind)
+                      - message: label is required when type is Label, and forbidden otherwise
+                        rule: (self.type == 'Label') == has(self.label)
+                    wait:
+                      description: As `lockage.dev/wait`.
+                      enum:
+                      - enabled
+                      - disabled
+                      type: string
+                  required:
+                  - selector
+                  type: object
+                maxItems: 128
+                type: array
+              phases:
+                description: Groups of objects, rolled out one after another. Each must be healthy before the next is written.
+                items:
+                  description: A group of objects that is rolled out, and must be healthy, before the next.
+                  properties:
+                    collisionProtection:
+                      description: Overrides the app's setting for this phase's objects.
+                      enum:
+                      - Prevent
+                      - IfNoController
+                      - None
+                      type: string
+                    name:
+                      description: Unique in the app. List a phase called `default` to place the objects that are in no other.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    objects:
+                      description: Objects written in place.
+                      items:
+                        description: An object written in its phase.
+                        properties:
+                          collisionProtection:
+                            description: Overrides the phase's setting for this object.
+                            enum:
+                            - Prevent
+                            - IfNoController
+                            - None
+                            type: string
+                          object:
+                            description: The whole object.
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - object
+                        type: object
+                      type: array
+                    select:
+                      description: Takes the objects that any of these selects. The first phase to select an object gets it.
+                      items:
+                        description: Picks objects. The member that `type` names is required, and the other is forbidden.
+                        properties:
+                          groupKind:
+                            description: Every object of this kind.
+                            properties:
+                              group:
+                                description: The API group, such as `apps`. Empty for the core group.
+                                maxLength: 4096
+                                type: string
+                              kind:
+                                description: The kind, such as `Deployment`.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                            required:
+                            - kind
+                            type: object
+                          label:
+                            description: Every object with these labels, whatever its kind.
+                            properties:
+                              matchExpressions:
+                                description: Requirements that must all hold.
+                                items:
+                                  description: A requirement on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 4096
+                                      minLength: 1
+                                      type: string
+                                    operator:
+                                      description: How the label relates to `values`.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for `In` and `NotIn`, forbidden otherwise.
+                                      items:
+                                        maxLength: 4096
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                maxItems: 128
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  maxLength: 4096
+                                  type: string
+                                description: Labels that must all be present with these values.
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give exactly one of matchLabels and matchExpressions
+                              rule: (has(self.matchLabels) && size(self.matchLabels) > 0) != (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                          name:
+                            description: Narrows the selection to objects of this name.
+                            maxLength: 4096
+                            type: string
+                          namespace:
+                            description: Narrows the selection to objects in this namespace.
+                            maxLength: 4096
+                            type: string
+                          type:
+                            description: What to select by.
+                            enum:
+                            - GroupKind
+                            - Label
+                            type: string
+                        required:
+                        - type
+                        type: object
+                        x-kubernetes-validations:
+                        - message: groupKind is required when type is GroupKind, and forbidden otherwise
+                          rule: (self.type == 'GroupKind') == has(self.groupKind)
+                        - message: label is required when type is Label, and forbidden otherwise
+                          rule: (self.type == 'Label') == has(self.label)
+                      maxItems: 128
+                      type: array
+                  required:
+                  - name
+                  type: object
+                maxItems: 128
+                type: array
+              progressDeadlineMinutes:
+                description: How long a revision may take from its start before it fails.
+                format: int32
+                minimum: 1
+                type: integer
+              progressionProbes:
+                description: What must be true of objects, beyond their health, before the rollout moves on.
+                items:
+                  description: Assertions that the selected objects must pass, on top of being healthy.
+                  properties:
+                    assertions:
+                      description: One or more, which must all hold.
+                      items:
+                        description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                        properties:
+                          cel:
+                            description: An expression is true.
+                            properties:
+                              expression:
+                                description: CEL over `self` and the object's top-level keys.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              message:
+                                description: Shown while the expression is not true.
+                                maxLength: 4096
+                                type: string
+                            required:
+                            - expression
+                            type: object
+                          conditionEqual:
+                            description: A condition has this status.
+                            properties:
+                              status:
+                                description: "`\"True\"` or `\"False\"`."
+                                enum:
+                                - "True"
+                                - "False"
+                                type: string
+                              type:
+                                description: The condition's type, such as `Ready`.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                            required:
+                            - type
+                            - status
+                            type: object
+                          fieldValue:
+                            description: A field has this value.
+                            properties:
+                              fieldPath:
+                                description: A path, such as `status.phase`.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              value:
+                                description: Numbers and booleans compare by their text.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                            required:
+                            - fieldPath
+                            - value
+                            type: object
+                          fieldsEqual:
+                            description: Two fields are equal.
+                            properties:
+                              fieldA:
+                                description: A path, such as `spec.replicas`.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              fieldB:
+                                description: A path, such as `status.readyReplicas`.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                            required:
+                            - fieldA
+                            - fieldB
+                            type: object
+                          type:
+                            description: Which member is used.
+                            enum:
+                            - ConditionEqual
+                            - FieldsEqual
+                            - FieldValue
+                            - CEL
+                            type: string
+                        required:
+                        - type
+                        type: object
+                        x-kubernetes-validations:
+                        - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                          rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                        - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                          rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                        - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                          rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                        - message: cel is required when type is CEL, and forbidden otherwise
+                          rule: (self.type == 'CEL') == has(self.cel)
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    selector:
+                      description: The objects that this is about, in every phase.
+                      properties:
+                        groupKind:
+                          description: Every object of this kind.
+                          properties:
+                            group:
+                              description: The API group, such as `apps`. Empty for the core group.
+                              maxLength: 4096
+                              type: string
+                            kind:
+                              description: The kind, such as `Deployment`.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        label:
+                          description: Every object with these labels, whatever its kind.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                description: A requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label relates to `values`.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Required for `In` and `NotIn`, forbidden otherwise.
+                                    items:
+                                      maxLength: 4096
+                                      type: string
+                                    maxItems: 128
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              maxItems: 128
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 4096
+                                type: string
+                              description: Labels that must all be present with these values.
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give exactly one of matchLabels and matchExpressions
+                            rule: (has(self.matchLabels) && size(self.matchLabels) > 0) != (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                        name:
+                          description: Narrows the selection to objects of this name.
+                          maxLength: 4096
+                          type: string
+                        namespace:
+                          description: Narrows the selection to objects in this namespace.
+                          maxLength: 4096
+                          type: string
+                        type:
+                          description: What to select by.
+                          enum:
+                          - GroupKind
+                          - Label
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: groupKind is required when type is GroupKind, and forbidden otherwise
+                        rule: (self.type == 'GroupKind') == has(self.groupKind)
+                      - message: label is required when type is Label, and forbidden otherwise
+                        rule: (self.type == 'Label') == has(self.label)
+                  required:
+                  - selector
+                  - assertions
+                  type: object
+                maxItems: 128
+                type: array
+              prune:
+                description: How objects that left the source are deleted.
+                properties:
+                  enabled:
+                    description: When false, objects that left the source are let go instead of deleted.
+                    type: boolean
+                  max:
+                    description: "The most that one run may delete: a count, or a share of the app such as `50%`."
+                    x-kubernetes-int-or-string: true
+                type: object
+              rollbackOnFailure:
+                description: Returns to the last good revision when a new one fails.
+                type: boolean
+              serviceAccountName:
+                description: The ServiceAccount, of the App's namespace, that the controller acts as.
+                maxLength: 4096
+                type: string
+              sources:
+                description: Where the app's objects come from.
+                items:
+                  description: One origin of objects, and at most one renderer.
+                  properties:
+                    chart:
+                      description: A chart in a Helm repository. It is always rendered by Helm.
+                      properties:
+                        name:
+                          description: The chart's name.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        repository:
+                          description: The repository's `https://`, `http://` or `oci://` URL.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        secretRef:
+                          description: Holds `username` and `password`.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        version:
+                          description: A version or a semver range. The highest release unless set.
+                          maxLength: 4096
+                          type: string
+                      required:
+                      - repository
+                      - name
+                      type: object
+                    configMap:
+                      description: A ConfigMap in the app's namespace, read as a folder with a file for each key.
+                      properties:
+                        key:
+                          description: The one key to read, whatever its suffix.
+                          maxLength: 4096
+                          type: string
+                        name:
+                          description: The ConfigMap's name.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    git:
+                      description: A git repository.
+                      properties:
+                        path:
+                          description: A file or folder in the repository.
+                          maxLength: 4096
+                          type: string
+                        ref:
+                          description: A branch, a tag, a full commit or a semver range of tags. The default branch unless set.
+                          maxLength: 4096
+                          type: string
+                        secretRef:
+                          description: Holds `username` and `password`, or `identity` and `known_hosts`.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        url:
+                          description: What `git clone` would be given.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                      required:
+                      - url
+                      type: object
+                    helm:
+                      description: Renders the origin as a Helm chart.
+                      properties:
+                        releaseName:
+                          description: The app's name unless set.
+                          maxLength: 4096
+                          type: string
+                        skipCrds:
+                          description: Leaves out the chart's `crds/` folder.
+                          type: boolean
+                        values:
+                          description: Values, which override those of `valuesFiles`.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        valuesFiles:
+                          description: Files of values, each relative to the source's folder or else to the App's file.
+                          items:
+                            maxLength: 4096
+                            type: string
+                          maxItems: 128
+                          type: array
+                      type: object
+                    http:
+                      description: A file or tar archive on a web server.
+                      properties:
+                        path:
+                          description: A file or folder in the archive.
+                          maxLength: 4096
+                          type: string
+                        secretRef:
+                          description: Holds `username` and `password`, or `bearerToken`.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        sha256:
+                          description: The download's SHA-256, in hexadecimal.
+                          maxLength: 4096
+                          type: string
+                        url:
+                          description: An `https://` or `http://` URL.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                      required:
+                      - url
+                      type: object
+                    inline:
+                      description: Objects written in place.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    kustomize:
+                      description: Renders the origin as a kustomization.
+                      type: object
+                    oci:
+                      description: An artifact in an OCI registry.
+                      properties:
+                        insecure:
+                          description: Speaks HTTP instead of HTTPS.
+                          type: boolean
+                        path:
+                          description: A file or folder in the artifact.
+                          maxLength: 4096
+                          type: string
+                        ref:
+                          description: A tag, a digest or a semver range of tags. Unless set, `latest`, or for a chart the highest version.
+                          maxLength: 4096
+                          type: string
+                        secretRef:
+                          description: Holds `username` and `password`, or `.dockerconfigjson`.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        url:
+                          description: "`oci://HOST/REPOSITORY`, which may end in `:TAG` or `@DIGEST`."
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                      required:
+                      - url
+                      type: object
+                    path:
+                      description: A file or folder, relative to the App's own file. Command line only.
+                      maxLength: 4096
+                      type: string
+                    sops:
+                      description: The keys to the origin's SOPS-encrypted files. Without it, `sops` looks for the user's own.
+                      properties:
+                        secretRef:
+                          description: Holds age identities, under keys of any name.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - secretRef
+                      type: object
+                    template:
+                      description: Gives values to the origin's `*.j2` files.
+                      properties:
+                        values:
+                          description: Values, which override those of `valuesFiles`.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        valuesFiles:
+                          description: Files of values, each relative to the source's folder or else to the App's file.
+                          items:
+                            maxLength: 4096
+                            type: string
+                          maxItems: 128
+                          type: array
+                      type: object
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a source needs exactly one origin
+                    rule: "(has(self.path) ? 1 : 0) + (has(self.inline) ? 1 : 0) + (has(self.git) ? 1 : 0) + (has(self.oci) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.chart) ? 1 : 0) + (has(self.configMap) ? 1 : 0) == 1"
+                  - message: a source has at most one renderer
+                    rule: "(has(self.kustomize) ? 1 : 0) + (has(self.helm) ? 1 : 0) + (has(self.template) ? 1 : 0) <= 1"
+                maxItems: 128
+                type: array
+              suspend:
+                description: Stops the controller from fetching and writing. Health is still reported.
+                type: boolean
+              suspension:
+                description: Who set `suspend`, why, and until when it holds.
+                properties:
+                  by:
+                    description: Who asked for it.
+                    maxLength: 4096
+                    type: string
+                  reason:
+                    description: Why.
+                    maxLength: 4096
+                    type: string
+                  until:
+                    description: When the App resumes by itself, such as `2030-01-31T08:00:00Z`.
+                    format: date-time
+                    maxLength: 4096
+                    type: string
+                type: object
+              targetNamespace:
+                description: Moves every namespaced object here, with the subjects and service references that point at them.
+                maxLength: 4096
+                type: string
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What the controller has done with the App, and how its members are.
+            properties:
+              commit:
+                description: The commit that the active revision came from.
+                type: string
+              conditions:
+                description: Ready, Reconciling, Stalled, Healthy, Drifted, Suspended, and those of `spec.exposeConditions`.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that it speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word in CamelCase.
+                      type: string
+                    status:
+                      description: "`True`, `False` or `Unknown`."
+                      type: string
+                    type:
+                      description: What it is about, such as `Ready`.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                type: array
+              delivery:
+                description: How far the source is delivered, whatever the members' health.
+                properties:
+                  message:
+                    description: For people.
+                    type: string
+                  state:
+                    description: In one word.
+                    enum:
+                    - Pending
+                    - DependencyNotReady
+                    - AwaitingApproval
+                    - RollingOut
+                    - Deleting
+                    - Delivered
+                    - Held
+                    - Invalid
+                    - NoServiceAccount
+                    - DependencyCycle
+                    - SourceFailed
+                    - Failed
+                    - RolledBack
+                    type: string
+                type: object
+              drift:
+                description: What it would take to bring back the members that differ from the active revision.
+                properties:
+                  changes:
+                    description: As many of them as there is room for, deletions first.
+                    items:
+                      description: What a plan does to one object.
+                      properties:
+                        action:
+                          description: "`create`, `update`, `replace`, `adopt`, `delete`, `orphan` or `hold`."
+                          type: string
+                        diff:
+                          description: "The fields that change, each as `PATH: OLD -> NEW`."
+                          items:
+                            type: string
+                          type: array
+                        group:
+                          description: Its API group, which is empty for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        message:
+                          description: What else there is to know of it.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace, which is empty if it has none.
+                          type: string
+                      type: object
+                    type: array
+                  digest:
+                    description: It stays the same for as long as the plan does.
+                    type: string
+                  total:
+                    description: How many changes there are.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
+              health:
+                description: The worst health among the members that count.
+                enum:
+                - Healthy
+                - Suspended
+                - Unknown
+                - Progressing
+                - Missing
+                - Degraded
+                type: string
+              history:
+                description: The latest revisions, newest first.
+                items:
+                  description: One revision.
+                  properties:
+                    commit:
+                      description: The commit that it came from.
+                      type: string
+                    message:
+                      description: Why it did not succeed.
+                      type: string
+                    number:
+                      description: Its number.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    outcome:
+                      description: How its rollout went, as in `lockage history`.
+                      type: string
+                    rollbackOf:
+                      description: The revision whose content it brought back.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    started:
+                      description: When it began.
+                      type: string
+                  required:
+                  - number
+                  - outcome
+                  - started
+                  type: object
+                type: array
+              lastHandledReconcile:
+                description: The last value of the annotation `lockage.dev/reconcile` that was acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+              plan:
+                description: The plan that waits for `lockage approve`.
+                properties:
+                  changes:
+                    description: As many of them as there is room for, deletions first.
+                    items:
+                      description: What a plan does to one object.
+                      properties:
+                        action:
+                          description: "`create`, `update`, `replace`, `adopt`, `delete`, `orphan` or `hold`."
+                          type: string
+                        diff:
+                          description: "The fields that change, each as `PATH: OLD -> NEW`."
+                          items:
+                            type: string
+                          type: array
+                        group:
+                          description: Its API group, which is empty for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        message:
+                          description: What else there is to know of it.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace, which is empty if it has none.
+                          type: string
+                      type: object
+                    type: array
+                  digest:
+                    description: It stays the same for as long as the plan does.
+                    type: string
+                  total:
+                    description: How many changes there are.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
+              resources:
+                description: The members' health, unhealthy first, up to 250 of them.
+                items:
+                  description: One member's health.
+                  properties:
+                    group:
+                      description: Its API group, which is empty for the core group.
+                      type: string
+                    health:
+                      description: Its health.
+                      enum:
+                      - Healthy
+                      - Suspended
+                      - Unknown
+                      - Progressing
+                      - Missing
+                      - Degraded
+                      type: string
+                    kind:
+                      description: Its kind.
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace, which is empty if it has none.
+                      type: string
+                    reason:
+                      description: The cause, as one word.
+                      type: string
+                  required:
+                  - health
+                  - reason
+                  - message
+                  type: object
+                type: array
+              revision:
+                description: The active revision's number.
+                format: int64
+                minimum: 0
+                type: integer
+              rollout:
+                description: The rollout in progress.
+                properties:
+                  number:
+                    description: That phase's position, from 1.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  of:
+                    description: How many phases there are.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  phase:
+                    description: The phase that it has reached.
+                    type: string
+                  waitingFor:
+                    description: The first of the members that it waits for.
+                    items:
+                      description: One member's health.
+                      properties:
+                        group:
+                          description: Its API group, which is empty for the core group.
+                          type: string
+                        health:
+                          description: Its health.
+                          enum:
+                          - Healthy
+                          - Suspended
+                          - Unknown
+                          - Progressing
+                          - Missing
+                          - Degraded
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        message:
+                          description: The cause, for people.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace, which is empty if it has none.
+                          type: string
+                        reason:
+                          description: The cause, as one word.
+                          type: string
+                      required:
+                      - health
+                      - reason
+                      - message
+                      type: object
+                    type: array
+                type: object
+              summary:
+                description: How many members there are of each health. It counts all, also those that `resources` has no room for.
+                properties:
+                  degraded:
+                    description: Those that are Degraded.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  healthy:
+                    description: Those that are Healthy.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  missing:
+                    description: Those that are Missing.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  progressing:
+                    description: Those that are Progressing.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  suspended:
+                    description: Those that are Suspended.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  total:
+                    description: All members.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  unknown:
+                    description: Those whose health is Unknown.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+  name: lockage-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/name: lockage
+  name: lockage-controller
+  namespace: lockage-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lockage-controller
+rules:
+- apiGroups:
+  - lockage.dev
+  resources:
+  - apps
+  verbs:
+  - get
+  - patch
+- apiGroups:
+  - lockage.dev
+  resources:
+  - apps/status
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - impersonate
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - "*"
+  resources:
+  - "*"
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: lockage-controller
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: lockage-controller
+subjects:
+- kind: ServiceAccount
+  name: lockage-controller
+  namespace: lockage-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: lockage-leader
+  namespace: lockage-system
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - lockage-controller
+  resources:
+  - leases
+  verbs:
+  - get
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: lockage-leader
+  namespace: lockage-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: lockage-leader
+subjects:
+- kind: ServiceAccount
+  name: lockage-controller
+  namespace: lockage-system
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/name: lockage
+  name: lockage-controller
+  namespace: lockage-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/instance: lockage-controller
+      app.kubernetes.io/name: lockage
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: lockage-controller
+        app.kubernetes.io/name: lockage
+    spec:
+      containers:
+      - args:
+        - controller
+        - --listen=0.0.0.0:8080
+        - --lease-namespace=lockage-system
+        env:
+        - name: XDG_CACHE_HOME
+          value: /tmp/cache
+        envFrom:
+        - secretRef:
+            name: lockage-controller
+            optional: true
+        image: localhost/lockage:0.1.0
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: metrics
+          timeoutSeconds: 10
+        name: controller
+        ports:
+        - containerPort: 8080
+          name: metrics
+        readinessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /readyz
+            port: metrics
+          timeoutSeconds: 10
+        resources:
+          limits:
+            memory: 1Gi
+          requests:
+            cpu: 100m
+            memory: 192Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts:
+        - mountPath: /tmp
+          name: scratch
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: lockage-controller
+      volumes:
+      - emptyDir:
+          sizeLimit: 4Gi
+        name: scratch
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/name: lockage
+  name: lockage-controller
+  namespace: lockage-system
+spec:
+  ports:
+  - name: metrics
+    port: 8080
+    targetPort: metrics
+  selector:
+    app.kubernetes.io/name: lockage
