@@ -181,7 +181,7 @@ fn app_name(text: &str) -> Result<String, &'static str> {
     check_name(text).map(|()| text.to_owned())
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| duration.try_into().ok());
     parsed.ok_or("give a length of time with its unit, such as 90s, 5m or 1h30m")
 }

@@ -19,7 +19,6 @@ mod server;
 mod settings;
 mod watches;
 
-pub use app::endpoint as app_endpoint;
 pub use log::Log;
 pub use process::run;
 pub use settings::Settings;

@@ -116,7 +116,7 @@ async fn lead(cluster: &Cluster, settings: &Settings, log: &Log) -> Result<Leade
 
 /// A replica is ready while it could do the job, whether or not it leads: else an upgrade could never begin.
 async fn check_readiness(cluster: Cluster, namespace: String, ready: Rc<Cell<bool>>) {
-    let probe = app::endpoint().list(&namespace).with("limit", "1").metadata_list();
+    let probe = app::APP.endpoint().list(&namespace).with("limit", "1").metadata_list();
     loop {
         ready.set(cluster.send(&probe).await.is_ok());
         sleep(Duration::from_secs(if ready.get() { 30 } else { 1 })).await;

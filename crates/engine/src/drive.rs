@@ -110,6 +110,7 @@ async fn agree(
     let mut approved = None;
     loop {
         let mut plan = Plan::make(cluster, &request, Use::Rollout).await?;
+        plan.check_owner().await?;
         let report = plan.report();
         let refuse = |message: String| Ok((None, Report { result: Conclusion::Failed, message, ..report.clone() }));
         if report.result == Conclusion::Failed {

@@ -24,6 +24,10 @@ pub enum Error {
     NoSuchApp(AppId),
     #[error("{app} is being changed by {holder}; wait for that run to end, or pass a longer --timeout")]
     Busy { app: AppId, holder: String },
+    #[error(
+        "the controller owns {0}, so change its App instead; to take it back, delete the App with `deletionPolicy: Keep`"
+    )]
+    Owned(AppId),
     #[error("another run has changed the record of {0}, so this one stopped; run it again")]
     Overtaken(AppId),
     #[error("interrupted before anything was changed")]

@@ -36,6 +36,8 @@ pub struct Options {
     pub detail: bool,
     /// Who is running this, for the Lease and the history.
     pub who: String,
+    /// The UID of the App that a controller makes this run for.
+    pub owner: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +107,13 @@ impl Request {
         let request = Self::apply(cluster, app, manifests::load(cluster, app, revision).await?, options).await?;
         let purpose = Purpose::Rollback { to: to.or(unfinished).unwrap_or(revision.number) };
         Ok(Self { purpose, commit: revision.commit.clone(), ..request })
+    }
+
+    /// To bring the members back to the active revision, from its stored manifests.
+    pub async fn repair(cluster: &Cluster, app: &AppId, options: Options) -> Result<Self, Error> {
+        let Stored { record, .. } = Stored::load(cluster, app).await?;
+        let active = record.active().ok_or_else(|| Error::NoSuchApp(app.clone()))?;
+        Self::apply(cluster, app, manifests::load(cluster, app, active).await?, options).await
     }
 
     /// To delete `app`, or with `orphan` to let all its objects go.

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use lockage_core::health::Health;
+use lockage_core::app::departure;
+use lockage_core::digest::Digest;
+use lockage_core::health::{Health, Rules};
 use lockage_core::id::kinds;
 use lockage_core::observed::Observed;
-use lockage_core::record::Record;
+use lockage_core::record::{Entry, Record};
 use lockage_core::report::{Resource, Status};
-use lockage_core::{AppId, Object};
+use lockage_core::{AppId, Object, ObjectRef};
 
 use crate::Error;
 use crate::cluster::{Cluster, Endpoint};
@@ -63,22 +65,58 @@ pub async fn follow(cluster: &Cluster, app: &AppId, mut show: impl FnMut(&Status
 
 /// The status, and what would have to be watched to see it change.
 async fn look(cluster: &Cluster, app: &AppId, record: &Record) -> Result<(Status, Vec<Subject>), Error> {
-    cluster
-        .discover(&record.inventory.iter().map(|(id, entry)| (id.group_kind(), entry.version.clone())).collect())
-        .await?;
-    let targets: Vec<Target<'_>> = record
-        .inventory
+    let entries: Vec<_> = record.inventory.iter().collect();
+    let (sightings, subjects) = survey(cluster, app, &record.rules, &entries, entries.len(), |_| {}).await?;
+    let counted = sightings.into_iter().map(|Sighting { resource, counts, .. }| (resource, counts));
+    Ok((Status::new(app, record, counted.collect()), subjects))
+}
+
+/// What one look says of one member.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sighting {
+    pub resource: Resource,
+    /// Whether it counts against the app's health.
+    pub counts: bool,
+    /// Set if it is not as it was last written, and then different for each state. Only a plan can tell if it is drift.
+    pub departure: Option<Digest>,
+}
+
+/// Looks at these entries of the inventory, and shows each live object to `inspect`. What is gone and is not missed
+/// has no sighting.
+pub async fn sight(
+    cluster: &Cluster,
+    app: &AppId,
+    record: &Record,
+    entries: &[(&ObjectRef, &Entry)],
+    inspect: impl Fn(&Object),
+) -> Result<Vec<Sighting>, Error> {
+    // A few members of a large app are asked for by name, and not by listing all of their kind.
+    let together = if entries.len() * 10 < record.inventory.len() { 1 } else { entries.len() };
+    survey(cluster, app, &record.rules, entries, together, inspect).await.map(|(sightings, _)| sightings)
+}
+
+async fn survey(
+    cluster: &Cluster,
+    app: &AppId,
+    rules: &Rules,
+    entries: &[(&ObjectRef, &Entry)],
+    together: usize,
+    inspect: impl Fn(&Object),
+) -> Result<(Vec<Sighting>, Vec<Subject>), Error> {
+    cluster.discover(&entries.iter().map(|(id, entry)| (id.group_kind(), entry.version.clone())).collect()).await?;
+    let targets: Vec<Target<'_>> = entries
         .iter()
         .map(|(id, entry)| Target { id, served: cluster.served(&id.group_kind(), &entry.version), entry: Some(entry) })
         .collect();
     let observer =
-        Observer::new(cluster, app, &record.rules, targets.iter().filter_map(|target| target.served.endpoint()))
-            .await?;
+        Observer::new(cluster, app, rules, targets.iter().filter_map(|target| target.served.endpoint())).await?;
     let learn = |_, seen: &lockage_core::observed::Seen| {
         seen.object.iter().for_each(|object| cluster.secrets().learn(object));
+        seen.object.iter().for_each(&inspect);
         false
     };
-    let observed = observer.all(&targets, learn).await;
+    let looks = targets.chunks(together.max(1)).map(|some| observer.all(some, learn));
+    let observed: Vec<Observed> = join_all(looks).await.into_iter().flatten().collect();
     if let Some(Observed::Unreadable(refusal)) =
         observed.iter().find(|observed| matches!(observed, Observed::Unreadable(refusal) if refusal.code == 0))
     {
@@ -96,8 +134,8 @@ async fn look(cluster: &Cluster, app: &AppId, record: &Record) -> Result<(Status
         evidence.take_in(subject.collection().clone(), Signal::Listed(objects));
     }
 
-    let mut counted = Vec::new();
-    for ((id, entry), observed) in record.inventory.iter().zip(&observed) {
+    let mut sightings = Vec::new();
+    for ((id, entry), observed) in entries.iter().copied().zip(&observed) {
         let gone = observed.seen().is_none_or(|seen| !seen.marks.is_deletable(app, entry))
             && !matches!(observed, Observed::Unreadable(_));
         if gone
@@ -116,10 +154,10 @@ async fn look(cluster: &Cluster, app: &AppId, record: &Record) -> Result<(Status
         if entry.left.is_some() {
             resource.message = format!("it has left the source, and is yet to be pruned; {}", resource.message);
         }
-        counted.push((resource, counts));
+        sightings.push(Sighting { resource, counts, departure: departure(app, entry, observed) });
     }
     let endpoints =
         targets.iter().filter_map(|target| Some((Arc::clone(target.served.endpoint()?), target.id.namespace.clone())));
     let subjects = endpoints.collect::<BTreeSet<_>>().into_iter().map(Subject::Members).chain(related).collect();
-    Ok((Status::new(app, record, counted), subjects))
+    Ok((sightings, subjects))
 }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use lockage_core::{Place, Problem};
 
 use crate::text::{masked, printable};
-use crate::{Request, limits};
+use crate::{Request, confine, limits};
 
 /// Why a fetch or a render failed. Whoever knows where its source was written makes a [`Problem`] of it.
 #[derive(Debug)]
@@ -68,7 +68,14 @@ impl<'a> Host<'a> {
         self.request.timeout.unwrap_or(limits::TIMEOUT)
     }
 
+    pub fn is_confined(&self) -> bool {
+        self.request.confined.is_some()
+    }
+
     pub fn var(&self, name: &str) -> Option<OsString> {
+        if self.is_confined() && !confine::VARIABLES.contains(&name) {
+            return None;
+        }
         let value = self.request.env.get(name).map(OsString::from).or_else(|| std::env::var_os(name));
         value.filter(|value| !value.is_empty())
     }
@@ -109,6 +116,9 @@ impl<'a> Host<'a> {
         // kustomize and Helm run git too.
         command.envs(&self.request.env).env("GIT_TERMINAL_PROMPT", "0");
         command.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+        if self.is_confined() {
+            confine::seal(self, &mut command);
+        }
         Ok(command)
     }
 

@@ -6,6 +6,7 @@
 mod address;
 mod app;
 mod check;
+mod confine;
 mod files;
 mod host;
 mod limits;
@@ -26,7 +27,7 @@ use lockage_core::{Manifest, Problem};
 use serde_json::Value;
 
 pub use crate::address::Guarded;
-pub use crate::app::{AppFile, read_app};
+pub use crate::app::{AppFile, app_of_object, read_app};
 use crate::check::Purpose;
 use crate::host::Host;
 pub use crate::render::render;

@@ -15,7 +15,7 @@ use crate::renderer::{helm, kustomize};
 use crate::sops::Decryptor;
 use crate::text::printable;
 use crate::values::{Flags, Values};
-use crate::{AppFile, Rendered, Request};
+use crate::{AppFile, Rendered, Request, confine};
 
 /// Every object of the app, or every problem found. `progress` hears of each slow step as it starts.
 pub fn render(
@@ -23,6 +23,10 @@ pub fn render(
     app: Option<&AppFile>,
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Rendered, Vec<Problem>> {
+    let refused = app.filter(|_| request.confined.is_some()).map(confine::refusals).unwrap_or_default();
+    if !refused.is_empty() {
+        return Err(refused);
+    }
     let host = Host::new(request, progress);
     let flags = Flags::read(&request.set, &request.values, &Decryptor::new(&host))?;
     let mut run = Run { host: &host, app, flags, purpose: Purpose::Apply, commit: None };
@@ -130,7 +134,8 @@ impl Run<'_> {
         let mut values = Values::default();
         if let Some((names, own)) = given {
             for name in names {
-                let beside_app = app_folder.map(|folder| folder.join(name)).filter(|path| path.exists());
+                let own_folder = app_folder.filter(|_| !self.host.is_confined());
+                let beside_app = own_folder.map(|folder| folder.join(name)).filter(|path| path.exists());
                 let (path, label) = match (fetched.find(name), beside_app) {
                     (Some(path), _) => (path, files::join(&fetched.label, name)),
                     (None, Some(path)) => (path.clone(), path.to_string_lossy().into_owned()),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lockage_core::Manifest;
+use lockage_core::address::Addresses;
 use lockage_core::spec::Source;
 
 use crate::AppFile;
@@ -36,6 +37,9 @@ pub struct Request {
     pub timeout: Option<Duration>,
     /// Environment variables that override the process's own, here and in the programs that are run.
     pub env: BTreeMap<String, String>,
+    /// For an App that someone else wrote: it gets nothing of this machine's files, credentials or environment, and
+    /// reaches only the addresses that this allows.
+    pub confined: Option<Addresses>,
 }
 
 impl Request {

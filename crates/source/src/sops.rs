@@ -52,6 +52,9 @@ impl<'a> Decryptor<'a> {
             return Ok(plaintexts);
         }
         let place = Place::whole(label);
+        if self.host.is_confined() {
+            crate::confine::sops(self.keys.is_some(), &encrypted).map_err(|failure| failure.at(&place))?;
+        }
         let decrypted = self.run(text).map_err(|failure| failure.during("cannot decrypt it").at(&place))?;
         let decrypted = documents(&String::from_utf8_lossy(&decrypted));
         let paired = encrypted.len() == decrypted.len()

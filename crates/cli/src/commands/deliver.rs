@@ -79,7 +79,7 @@ fn stop_on_signal(cluster: &Cluster) -> Stop {
     stop
 }
 
-async fn ask(question: String) -> bool {
+pub async fn ask(question: String) -> bool {
     output::prompt(&question);
     let answer = tokio::task::spawn_blocking(|| {
         let mut line = String::new();

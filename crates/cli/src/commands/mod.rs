@@ -2,6 +2,8 @@
 
 mod absent;
 mod apply;
+mod approve;
+mod controlled;
 mod controller;
 mod delete;
 mod deliver;
@@ -13,11 +15,14 @@ mod install;
 mod list;
 mod patch;
 mod plan;
+mod reconcile;
 mod render;
+mod resume;
 mod rollback;
 pub mod sandbox;
 mod sources;
 mod status;
+mod suspend;
 mod ui;
 
 use clap::Subcommand;
@@ -53,6 +58,14 @@ pub enum Command {
     Controller(controller::Args),
     /// Install or upgrade the controller and its CRDs, as an app
     Install(install::Args),
+    /// Approve the plan, or the held deletions, that an App in the cluster waits with
+    Approve(approve::Args),
+    /// Have the controller read an App's sources now
+    Reconcile(reconcile::Args),
+    /// Stop the controller from fetching and writing for an App
+    Suspend(suspend::Args),
+    /// Let the controller go on with a suspended App
+    Resume(resume::Args),
     /// Run a real local control plane with a simulated node
     Sandbox(sandbox::Args),
     /// Serve a read-only dashboard on this machine
@@ -80,6 +93,10 @@ impl Command {
             Self::Absent(args) => absent::run(session, args).await,
             Self::Controller(args) => controller::run(session, args).await,
             Self::Install(args) => install::run(session, args).await,
+            Self::Approve(args) => approve::run(session, args).await,
+            Self::Reconcile(args) => reconcile::run(session, args).await,
+            Self::Suspend(args) => suspend::run(session, args).await,
+            Self::Resume(args) => resume::run(session, args).await,
             Self::Sandbox(args) => sandbox::run(session, args).await,
             Self::Ui(args) => ui::run(session, args).await,
             Self::Init(args) => init::run(session, args),

@@ -1,19 +1,164 @@
-//! Reconciles Apps.
+//! Reconciles Apps: one task for each, which fetches, runs the engine, watches the members and writes the status.
 
 mod definition;
+mod deletion;
+mod fetch;
+mod gauges;
+mod inbox;
+mod keeper;
+mod members;
+mod run;
+mod turns;
+mod wish;
 
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use lockage_engine::cluster::Endpoint;
+use lockage_core::app::{AppStatus, Delivery, State, find_cycle};
+use lockage_core::object::{items, text};
+use lockage_core::{AppId, Object};
+use serde::Deserialize;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
 
-pub use self::definition::definition;
+pub use self::definition::{APP, definition};
+use self::inbox::Inbox;
+use self::keeper::Keeper;
+use self::members::Member;
+use self::turns::Turns;
+use self::wish::Wish;
 use crate::context::Controller;
+use crate::mirror::Update;
 
-/// Where Apps are served.
-pub fn endpoint() -> Endpoint {
-    definition::APP.endpoint()
+/// What the Apps' tasks share.
+struct Apps {
+    controller: Rc<Controller>,
+    /// Of every shard, since an App may depend on one of another.
+    neighbours: RefCell<BTreeMap<AppId, Neighbour>>,
+    listed: watch::Sender<bool>,
+    slots: RefCell<BTreeMap<AppId, Rc<Slot>>>,
+    turns: Turns,
+}
+
+/// What an App's dependents need to know of it.
+#[derive(PartialEq)]
+struct Neighbour {
+    ready: bool,
+    needs: Vec<String>,
+}
+
+/// What one App's task shares with the rest of the controller.
+struct Slot {
+    /// None once the App is gone, or is another shard's.
+    wish: RefCell<Option<Rc<Wish>>>,
+    inbox: Arc<Inbox>,
+    /// Whether it waits for another App.
+    blocked: Cell<bool>,
+    /// As the cluster has it.
+    status: RefCell<AppStatus>,
+    members: RefCell<Vec<Member>>,
 }
 
 pub async fn reconcile(controller: Rc<Controller>) {
-    controller.mirror(&endpoint(), drop).await;
+    let apps = Rc::new(Apps {
+        turns: Turns::new(controller.settings.workers),
+        controller: controller.clone(),
+        neighbours: RefCell::default(),
+        listed: watch::Sender::new(false),
+        slots: RefCell::default(),
+    });
+    gauges::register(&apps);
+    let mut tasks = JoinSet::new();
+    let take_in = |update| {
+        // A task that panicked has been reported by the panic hook. Its App would be left unkept, so start afresh.
+        if std::iter::from_fn(|| tasks.try_join_next()).any(|ended: Result<(), _>| ended.is_err()) {
+            controller.stop.request();
+        }
+        match update {
+            Update::Put(app) => drop(apps.put(app).map(|keeper| tasks.spawn_local(keeper.keep()))),
+            Update::Gone(id) => {
+                let id = AppId { namespace: id.namespace, name: id.name };
+                apps.retire(&id);
+                apps.introduce(&id, None);
+            }
+            Update::Complete => drop(apps.listed.send_replace(true)),
+        }
+    };
+    controller.mirror(&APP.endpoint(), take_in).await;
+    while tasks.join_next().await.is_some() {}
+}
+
+impl Apps {
+    /// Passes an App on to its task, or gives the task that it needs.
+    fn put(self: &Rc<Self>, app: Object) -> Option<Box<Keeper>> {
+        let id = AppId { namespace: app.namespace().to_owned(), name: app.name().to_owned() };
+        let ready = app.condition("Ready").is_some_and(|ready| ready["status"] == "True")
+            && app["status"]["observedGeneration"].as_i64() == app.generation()
+            && !app.is_terminating();
+        let needs = items(&app["spec"]["dependsOn"]).iter().map(|other| text(&other["name"]).to_owned()).collect();
+        self.introduce(&id, Some(Neighbour { ready, needs }));
+
+        let slot = self.slots.borrow().get(&id).cloned();
+        let known = slot.as_ref().and_then(|slot| slot.wish.borrow().clone()).filter(|wish| wish.uid == app.uid());
+        if let Some((slot, known)) = slot.zip(known).filter(|_| self.controller.is_mine(&app)) {
+            let wish = Wish::of(&app, Some(&known));
+            if wish != *known {
+                slot.wish.replace(Some(Rc::new(wish)));
+                slot.inbox.ring();
+            }
+            return None;
+        }
+        self.retire(&id);
+        if !self.controller.is_mine(&app) {
+            return None;
+        }
+        let wish = Rc::new(Wish::of(&app, None));
+        let slot = Rc::new(Slot {
+            wish: RefCell::new(Some(wish.clone())),
+            inbox: Arc::default(),
+            blocked: Cell::new(false),
+            status: RefCell::new(AppStatus::deserialize(&app["status"]).unwrap_or_default()),
+            members: RefCell::default(),
+        });
+        self.slots.borrow_mut().insert(id.clone(), slot.clone());
+        Some(Box::new(Keeper::new(self.clone(), id, slot, wish)))
+    }
+
+    fn retire(&self, id: &AppId) {
+        if let Some(slot) = self.slots.borrow_mut().remove(id) {
+            slot.wish.replace(None);
+            slot.inbox.ring();
+            self.controller.metrics.tally.forget(&[("namespace", &id.namespace), ("app", &id.name)]);
+        }
+    }
+
+    /// Notes how an App stands, and wakes those of its namespace that wait for another.
+    fn introduce(&self, id: &AppId, neighbour: Option<Neighbour>) {
+        let mut neighbours = self.neighbours.borrow_mut();
+        if neighbours.get(id) == neighbour.as_ref() {
+            return;
+        }
+        match neighbour {
+            Some(neighbour) => neighbours.insert(id.clone(), neighbour),
+            None => neighbours.remove(id),
+        };
+        let (slots, first) = (self.slots.borrow(), AppId { name: String::new(), ..id.clone() });
+        let nearby = slots.range(first..).take_while(|(other, _)| other.namespace == id.namespace);
+        nearby.filter(|(_, slot)| slot.blocked.get()).for_each(|(_, slot)| slot.inbox.ring());
+    }
+
+    /// What keeps an App from being delivered, among those that it depends on.
+    fn obstacle(&self, id: &AppId) -> Option<Delivery> {
+        let neighbours = self.neighbours.borrow();
+        let find = |name: &str| neighbours.get(&AppId { namespace: id.namespace.clone(), name: name.to_owned() });
+        let needs = |name: &str| find(name).map_or(&[][..], |app| &app.needs);
+        if let Some(cycle) = find_cycle(&id.name, needs) {
+            return Some(State::DependencyCycle.because(format!("dependsOn is a cycle: {}", cycle.join(" -> "))));
+        }
+        let unready = needs(&id.name).iter().find(|name| find(name).is_none_or(|app| !app.ready))?;
+        let why = if find(unready).is_some() { "is not Ready" } else { "does not exist" };
+        Some(State::DependencyNotReady.because(format!("it depends on the App {unready}, which {why}")))
+    }
 }

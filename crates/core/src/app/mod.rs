@@ -1,7 +1,17 @@
 //! What the controller decides about an App, and what it says of it.
 
+mod conclude;
+mod drift;
+mod expose;
+mod publish;
+mod review;
 mod status;
 
+pub use self::conclude::*;
+pub use self::drift::*;
+pub use self::expose::*;
+pub use self::publish::*;
+pub use self::review::*;
 pub use self::status::*;
 
 /// Annotation on an App: a new value asks for a reconcile now.

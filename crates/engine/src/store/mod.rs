@@ -39,12 +39,16 @@ struct Head {
     rules: Rules,
     /// The inventory, less the head's own changes to it.
     base: Option<Blob>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    owner: Option<String>,
 }
 
 /// A record as it was read, and as this run has changed it.
 pub struct Stored {
     pub app: AppId,
     pub record: Record,
+    /// The UID of the App, of the same name, through which a controller owns it.
+    pub owner: Option<String>,
     /// The head's resource version, if there is a head.
     version: Option<String>,
     base: Option<(Blob, Inventory)>,
@@ -134,8 +138,14 @@ impl Stored {
     /// An app with no record has an empty one.
     pub async fn load(cluster: &Cluster, app: &AppId) -> Result<Self, Error> {
         let damaged = |fault: String| Error::Damaged { app: app.clone(), fault };
-        let mut stored =
-            Self { app: app.clone(), record: Record::default(), version: None, base: None, writer: random_id()? };
+        let mut stored = Self {
+            app: app.clone(),
+            record: Record::default(),
+            owner: None,
+            version: None,
+            base: None,
+            writer: random_id()?,
+        };
         while let Some(object) = read_head(cluster, app).await? {
             // A missing chunk is damage, unless a writer has replaced it since the head was read.
             if stored.version.as_deref() == Some(object.resource_version()) {
@@ -156,6 +166,7 @@ impl Stored {
             }
             read(&BASE64_STANDARD.decode(text(&object["binaryData"]["recent"])).unwrap_or_default(), &mut inventory)?;
             stored.record = Record { revisions: head.revisions, rules: head.rules, inventory };
+            stored.owner = head.owner;
             return Ok(stored);
         }
         Ok(Self { version: None, ..stored })
@@ -183,6 +194,7 @@ impl Stored {
         }
         let head = Head {
             writer: self.writer.clone(),
+            owner: self.owner.clone(),
             revisions: self.record.revisions.clone(),
             rules: self.record.rules.clone(),
             base: self.base.as_ref().map(|(blob, _)| blob.clone()),

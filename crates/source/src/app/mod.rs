@@ -3,7 +3,7 @@
 mod schema;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use lockage_core::id::split_api_version;
 use lockage_core::object::{items, text};
@@ -23,7 +23,8 @@ pub struct AppFile {
     pub namespace: Option<String>,
     pub spec: AppSpec,
     pub place: Place,
-    marks: Marks,
+    /// None for an App that is in no file, whose places are named by their paths.
+    marks: Option<Marks>,
     folder: PathBuf,
     canonical_path: Option<PathBuf>,
     /// The file's other documents. Their faults wait for a render, so that they do not stand in the way of `status`.
@@ -37,7 +38,7 @@ pub fn read_app(path: &Path) -> Result<AppFile, Vec<Problem>> {
     let (bytes, label) = read.map_err(|problem| vec![problem])?;
     let text = crate::text::decode(bytes, label).map_err(|problem| vec![problem])?;
     let (found, others) = find_app(&text, &label.into());
-    let Some((mut value, marks)) = found else {
+    let Some((value, marks)) = found else {
         let remedy = format!("write `apiVersion: {API_VERSION}` and `kind: App`, or give plain manifests with -f");
         let mut problems = others.problems;
         if problems.is_empty() || !others.manifests.is_empty() && !text.contains(API_VERSION) {
@@ -45,22 +46,41 @@ pub fn read_app(path: &Path) -> Result<AppFile, Vec<Problem>> {
         }
         return Err(problems);
     };
+    assemble(value, Some(marks), Some(path), others)
+}
+
+/// Reads an App that the cluster holds.
+pub fn app_of_object(app: Value) -> Result<AppFile, Vec<Problem>> {
+    assemble(app, None, None, Loaded::default())
+}
+
+fn place(marks: Option<&Marks>, pointer: &str) -> Place {
+    marks.map_or_else(|| Place::whole(&schema::name(pointer)), |marks| marks.place(pointer))
+}
+
+fn assemble(
+    mut value: Value,
+    marks: Option<Marks>,
+    path: Option<&Path>,
+    others: Loaded,
+) -> Result<AppFile, Vec<Problem>> {
     let (spec, faults) = check_app(&mut value);
     let metadata = &value["metadata"];
     let app = AppFile {
         name: metadata["name"].as_str().unwrap_or_default().to_owned(),
         namespace: metadata["namespace"].as_str().filter(|name| !name.is_empty()).map(str::to_owned),
         spec,
-        place: marks.place(""),
+        place: place(marks.as_ref(), ""),
         marks,
-        folder: path.parent().map(Path::to_owned).unwrap_or_default(),
-        canonical_path: path.canonicalize().ok(),
+        folder: path.and_then(Path::parent).map(Path::to_owned).unwrap_or_default(),
+        canonical_path: path.and_then(|path| path.canonicalize().ok()),
         others,
     };
     if faults.is_empty() {
         return Ok(app);
     }
-    let locate = |fault: FieldProblem| Problem::new(&app.marks.place(&fault.pointer), fault.message, fault.remedy);
+    let locate =
+        |fault: FieldProblem| Problem::new(&place(app.marks.as_ref(), &fault.pointer), fault.message, fault.remedy);
     let mut problems: Vec<_> = faults.into_iter().map(locate).collect();
     problems.extend((0..app.spec.sources.len()).flat_map(|index| app.inline(index).problems));
     problems.extend(app.own_objects().problems);
@@ -108,7 +128,8 @@ fn check_app(app: &mut Value) -> (AppSpec, Vec<FieldProblem>) {
         faults.push(FieldProblem::new("/metadata/namespace", "this is not a namespace's name", rule));
     }
     let mut spec = app.get_mut("spec").map_or_else(|| json!({}), Value::take);
-    let misfits = schema::check(&mut spec, schemars::schema_for!(AppSpec).as_value(), "/spec");
+    static SCHEMA: LazyLock<schemars::Schema> = LazyLock::new(|| schemars::schema_for!(AppSpec));
+    let misfits = schema::check(&mut spec, SCHEMA.as_value(), "/spec");
     let spec: AppSpec = serde_json::from_value(spec).unwrap_or_else(|error| {
         if misfits.is_empty() {
             faults.push(FieldProblem::new("/spec", format!("the spec cannot be read: {error}"), "correct it"));
@@ -151,7 +172,7 @@ fn envelope() -> Value {
 impl AppFile {
     /// Where the field at a JSON pointer from the spec was written.
     pub fn place_of(&self, pointer: &str) -> Place {
-        self.marks.place(&format!("/spec{pointer}"))
+        place(self.marks.as_ref(), &format!("/spec{pointer}"))
     }
 
     /// What the App's paths are relative to.

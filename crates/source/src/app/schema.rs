@@ -157,7 +157,7 @@ fn mismatch(value: &Value, choices: &[&Value], pointer: &str) -> FieldProblem {
 }
 
 /// `/spec/phases/0/name` as `spec.phases[0].name`.
-fn name(pointer: &str) -> String {
+pub fn name(pointer: &str) -> String {
     let steps = pointer.split('/').skip(1).map(|step| match step.parse::<usize>() {
         Ok(index) => format!("[{index}]"),
         Err(_) => format!(".{}", step.replace("~1", "/").replace("~0", "~")),

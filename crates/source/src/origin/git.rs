@@ -16,6 +16,7 @@ use super::http::sha256;
 use super::tree::Tree;
 use super::version::Range;
 use super::{Commit, Fetched};
+use crate::confine::Pinned;
 use crate::host::{Failure, Host};
 use crate::text::printable;
 
@@ -45,10 +46,12 @@ pub fn fetch(host: &Host, origin: &GitOrigin, secret: Option<Credentials>, base:
     let credentials = secret.or(login).unwrap_or_default();
     (host.progress)(&format!("Fetching {}", printable(&label)));
     let tree = Tree::new()?;
+    let pinned = host.request.confined.map(|addresses| Pinned::check(addresses, &url)).transpose();
+    let pinned = pinned.map_err(|failure| failure.during(&format!("cannot fetch {label}")))?;
     // With the credentials in the key, a cached commit is served only to someone who could have fetched it.
     let key = sha256(format!("{url}\n{:?}", credentials.secrets()).as_bytes());
     let (folder, _lock) = claim(host, &key).map_or((tree.aside("git"), None), |(folder, lock)| (folder, Some(lock)));
-    let repository = Repository { host, url, credentials: &credentials, folder, tree: &tree };
+    let repository = Repository { host, url, credentials: &credentials, folder, tree: &tree, pinned };
     let commit = repository.check_out(origin);
     let commit = commit.map_err(|it| it.hiding(&credentials.secrets()).during(&format!("cannot fetch {label}")))?;
     let label = format!("{label}@{}", &commit.id[..commit.id.len().min(7)]);
@@ -88,6 +91,7 @@ struct Repository<'a> {
     credentials: &'a Credentials,
     folder: PathBuf,
     tree: &'a Tree,
+    pinned: Option<Pinned>,
 }
 
 /// What to ask the remote for, and the object that it names there.
@@ -193,6 +197,7 @@ impl Repository<'_> {
         let stall = format!("http.lowSpeedTime={}", self.host.timeout().as_secs() + 1);
         command.args(SETTINGS.split(' ').chain([&*stall]).flat_map(|setting| ["-c", setting]));
         self.log_in(&mut command)?;
+        self.pinned.iter().try_for_each(|pinned| pinned.hold(&mut command, SSH_COMMAND))?;
         let remedy = "check the URL, and the credentials: your own, or those of `secretRef`";
         Ok(String::from_utf8_lossy(&self.host.run(command.args(arguments), &[], remedy)?).into_owned())
     }

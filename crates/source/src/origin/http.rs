@@ -5,6 +5,7 @@ use std::fs;
 use std::io;
 use std::time::Duration;
 
+use lockage_core::address::Addresses;
 use lockage_core::spec::HttpOrigin;
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::{StatusCode, Url};
@@ -20,17 +21,23 @@ use crate::{address, limits};
 pub struct Web {
     client: Client,
     timeout: Duration,
+    confined: Option<Addresses>,
 }
 
 impl Web {
     pub fn new(host: &Host) -> Result<Self, Failure> {
         address::install_crypto();
-        let redirects = address::redirects(None);
+        let confined = host.request.confined;
+        let redirects = address::redirects(confined);
         let builder = Client::builder().user_agent(concat!("lockage/", env!("CARGO_PKG_VERSION")));
         let builder = builder.connect_timeout(limits::CONNECT_TIMEOUT).redirect(redirects).referer(false);
+        let builder = match confined {
+            Some(addresses) => builder.no_proxy().dns_resolver(std::sync::Arc::new(address::Resolver(addresses))),
+            None => builder,
+        };
         let client =
             builder.build().map_err(|error| Failure::new(causes(&error), "install the system's CA certificates"))?;
-        Ok(Self { client, timeout: host.timeout() })
+        Ok(Self { client, timeout: host.timeout(), confined })
     }
 
     pub fn get(&self, url: &Url, credentials: Option<&Credentials>) -> RequestBuilder {
@@ -43,7 +50,10 @@ impl Web {
     }
 
     pub fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
-        request.send().map_err(|error| match error.is_timeout() {
+        let request = request.build().map_err(|error| Failure::new(causes(&error.without_url()), "check the URL"))?;
+        let allowed = self.confined.map_or(Ok(()), |addresses| address::check_literal(addresses, request.url()));
+        allowed.map_err(|refused| Failure::new(refused, "use another address"))?;
+        self.client.execute(request).map_err(|error| match error.is_timeout() {
             true if error.is_connect() => Failure::timeout("connecting", limits::CONNECT_TIMEOUT),
             true => Failure::timeout("the request", self.timeout),
             false => Failure::new(causes(&error.without_url()), "check the URL and the network"),

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use lockage_core::spec::{ConfigMapOrigin, Source};
 
+pub use self::chart::fetch as fetch_chart;
 use self::credentials::Credentials;
 pub use self::flag::Flag;
 pub use self::http::causes;

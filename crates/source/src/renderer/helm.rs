@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use flate2::bufread::MultiGzDecoder;
 use lockage_core::id::kinds;
 use lockage_core::object::{entries, items, text};
-use lockage_core::spec::Helm;
+use lockage_core::spec::{ChartOrigin, Helm};
 use lockage_core::{Manifest, Object};
 use tempfile::TempDir;
 
@@ -73,8 +73,36 @@ fn fetch_dependencies(host: &Host, fetched: &Fetched, folder: &Path) -> Result<(
             return Err(Failure::new(message, "keep it in the same repository or archive"));
         }
     }
+    if host.is_confined() {
+        // The lock's exact versions go before the ranges of the list that it was made from.
+        let list = [1, 3, 0, 2].iter().find_map(|at| lists[*at].as_ref()?["dependencies"].as_array());
+        return vendor(host, folder, list.map_or(&[], Vec::as_slice));
+    }
     let mut command = host.command("helm")?;
     host.run(command.args(["dependency", "build"]).arg(folder), &[], "check the chart's dependencies").map(drop)
+}
+
+/// Does what `helm dependency build` would, through our own downloads, which keep to the rule on addresses.
+fn vendor(host: &Host, folder: &Path, dependencies: &[serde_json::Value]) -> Result<(), Failure> {
+    let charts = folder.join("charts");
+    fs::create_dir(&charts)
+        .or_else(|error| if charts.is_dir() && !charts.is_symlink() { Ok(()) } else { Err(error) })?;
+    for (index, dependency) in dependencies.iter().enumerate() {
+        let (repository, place) = (text(&dependency["repository"]), charts.join(format!("dependency-{index}")));
+        if let Some(path) = repository.strip_prefix("file://") {
+            let chart = folder.join(path).canonicalize()?;
+            if folder.starts_with(&chart) {
+                return Err(Failure::new(format!("its dependency at {path} holds the chart itself"), "move it"));
+            }
+            symlink(chart, place)?;
+            continue;
+        }
+        let (name, version) = (text(&dependency["name"]).into(), dependency["version"].as_str().map(str::to_owned));
+        let origin = ChartOrigin { repository: repository.into(), name, version, secret_ref: None };
+        let fetched = crate::origin::fetch_chart(host, &origin, None)?;
+        fs::rename(find_chart(&fetched.path)?, place)?;
+    }
+    Ok(())
 }
 
 /// A folder of links to the chart's files, with the template for its notes added. None if it has no notes.
@@ -125,12 +153,15 @@ impl Chart<'_> {
         let mut warnings = Vec::new();
         let asks_cluster = ["templates", "charts"].iter().any(|folder| looks_up(&self.folder.join(folder)));
         let lookup = match &self.host.request.cluster {
-            Some(_) if asks_cluster => self.lookup_flags()?,
+            Some(_) if asks_cluster && !self.host.is_confined() => self.lookup_flags()?,
             _ => Vec::new(),
         };
         let mut blind = |why: &str| warnings.push(format!("{label} calls `lookup`, which finds nothing {why}"));
         if asks_cluster && lookup.is_empty() {
-            blind("without a cluster and Helm 3.13 or later");
+            blind(match self.host.is_confined() {
+                true => "in the controller",
+                false => "without a cluster and Helm 3.13 or later",
+            });
         }
         let (output, again) = match self.twice(&lookup) {
             // Connected to a cluster, Helm 4 insists on knowing every kind, even one that this very run will define.
@@ -182,6 +213,8 @@ impl Chart<'_> {
         command.args(["template", &release]).arg(self.folder).args(["--values=-", "--skip-tests"]);
         command.arg(format!("--namespace={}", or(self.namespace, "default")));
         command.args((!self.options.skip_crds).then_some("--include-crds"));
+        // A schema may refer to any file or URL, which Helm would read.
+        command.args(self.host.is_confined().then_some("--skip-schema-validation"));
         // With it set, Helm prints the manifests, Secrets and all, beside an error.
         command.env_remove("HELM_DEBUG");
         if let Some(cluster) = &request.cluster {

@@ -25,7 +25,7 @@ pub fn render(host: &Host, fetched: &Fetched, decryptor: &Decryptor) -> Result<L
         return Err(Failure::new(format!("{label} is not a kustomization"), remedy));
     }
     let folder = path.canonicalize()?;
-    let inputs = inputs(fetched, &folder)?;
+    let inputs = inputs(fetched, &folder, host.is_confined())?;
     (host.progress)(&format!("Rendering {}", printable(label)));
     let (mut command, verb) = match host.command("kustomize") {
         Ok(command) => (command, "build"),
@@ -68,11 +68,14 @@ fn read(path: &Path, label: &str) -> Result<String, Problem> {
 }
 
 /// The resource and patch files of a kustomization and its bases, none of which may be outside a fetched tree.
-fn inputs(fetched: &Fetched, folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+fn inputs(fetched: &Fetched, folder: &Path, confined: bool) -> Result<Vec<PathBuf>, Failure> {
     let (mut inputs, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![folder.to_owned()]);
     while let Some(folder) = pending.pop() {
         // kustomize will say what is wrong with one that cannot be read.
         let content = kustomization(&folder).and_then(|file| yaml::parse_value(&read(&file, "").ok()?, "").ok());
+        if confined {
+            crate::confine::kustomization(content.as_ref(), &folder).map_err(|it| it.during(&fetched.label))?;
+        }
         let content = content.unwrap_or_default();
         let lists = "resources bases components patches patchesStrategicMerge generators transformers validators";
         for entry in lists.split(' ').flat_map(|list| items(&content[list])) {

@@ -1,0 +1,52 @@
+//! `lockage reconcile`.
+
+use std::time::{Duration, Instant};
+
+use lockage_core::app::{RECONCILE, State};
+use lockage_core::condition::find;
+use serde_json::json;
+
+use super::controlled::Controlled;
+use crate::args::{AppArgs, duration};
+use crate::exit::{Exit, Failure};
+use crate::session::Session;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Do not wait for the outcome
+    #[arg(long)]
+    no_wait: bool,
+    /// The longest to wait
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    timeout: Duration,
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
+    let app = Controlled::open(session, &args.app).await?;
+    let (token, started) = (jiff::Timestamp::now().to_string(), Instant::now());
+    app.patch(json!({"metadata": {"annotations": {RECONCILE: token}}})).await?;
+    if args.no_wait {
+        app.report(session, "Requested", "a reconcile is requested");
+        return Ok(Exit::Done);
+    }
+    loop {
+        let (object, status) = app.read().await?;
+        let is_current = object.generation() == Some(status.observed_generation);
+        if let Some(suspended) = find(&status.conditions, "Suspended").filter(|it| is_current && it.holds()) {
+            return Err(Failure::Other(format!("{} is {}; `lockage resume` ends that", app.app, suspended.message)));
+        }
+        // A request that someone made since covers this one.
+        if is_current && status.last_handled_reconcile.as_deref() == object.annotation(RECONCILE) {
+            app.report(session, &format!("{:?}", status.delivery.state), &status.delivery.message);
+            return Ok(Exit::healthy(status.delivery.state == State::Delivered));
+        }
+        if started.elapsed() >= args.timeout {
+            let ready = find(&status.conditions, "Ready");
+            let why = ready.map_or("no controller has seen the App", |ready| &ready.message);
+            return Err(Failure::Other(format!("timed out; the request stands, and its status says: {why}")));
+        }
+        tokio::time::sleep((started.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_secs(1))).await;
+    }
+}

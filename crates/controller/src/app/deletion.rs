@@ -1,0 +1,87 @@
+//! Carries out a deleted App's `deletionPolicy`, and lets the App go when that is done or never can be.
+
+use jiff::SignedDuration;
+use lockage_core::app::{Errand, State};
+use lockage_core::id::kinds;
+use lockage_core::spec::DeletionPolicy;
+use lockage_core::{Object, ObjectRef};
+use lockage_engine::Request;
+use lockage_engine::cluster::{Cluster, Endpoint};
+
+use super::fetch::Setback;
+use super::run::{Finding, Run};
+use crate::account::NoAccount;
+
+/// How long an account may lack the right to delete, which may be a slip that someone mends, before the App is let go.
+const GRACE: SignedDuration = SignedDuration::from_mins(5);
+
+impl Run {
+    pub async fn delete(&self, account: Result<Cluster, NoAccount>) -> Result<Finding, Setback> {
+        let own = &self.apps.controller.cluster;
+        let home = Endpoint::built_in(kinds::NAMESPACE).get(&ObjectRef::of_namespace(&self.id.namespace));
+        let home = own.find::<Object>(&home.metadata()).await.ok().flatten();
+        let abandoned = match account {
+            // A terminating namespace refuses the Lease, and is deleting the record, the account and its rights.
+            _ if home.is_some_and(|home| home.is_terminating()) => {
+                Some("the App's namespace is being deleted, so any members outside it are left".to_owned())
+            }
+            _ if !self.wish.is_readable() => {
+                return Err(Setback::new(State::Invalid, "the spec cannot be read; correct it"));
+            }
+            Err(why @ NoAccount::Unknown(_)) => return Err(why.into()),
+            Err(_) => Some(
+                "the App's account is gone, so its members and record are left; `lockage delete` deletes them".into(),
+            ),
+            Ok(_) if self.wish.control().is_suspended(own.now()) => {
+                let delivery = Some(State::Deleting.because("it is suspended, and is deleted once it resumes"));
+                return Ok(Finding { delivery, ..Finding::default() });
+            }
+            Ok(cluster) => match self.follow_policy(&cluster).await {
+                Ok(None) => None,
+                Ok(Some(held)) => return self.spend_approval().await.map(|()| held),
+                Err(Setback { delivery, .. })
+                    if delivery.message.contains("is forbidden: User")
+                        && self.wish.deleted.is_some_and(|deleted| own.now().duration_since(deleted) > GRACE) =>
+                {
+                    Some(format!("members are left, which the App's account may not delete: {}", delivery.message))
+                }
+                Err(setback) => return Err(setback),
+            },
+        };
+        self.set_finalizer(false).await?;
+        match abandoned {
+            Some(why) => self.announce(true, "Abandoned", &why),
+            None => self.announce(false, "Deleted", "its deletionPolicy is carried out"),
+        }
+        Ok(Finding::default())
+    }
+
+    /// Gives what waits for approval, if guards hold any deletion.
+    async fn follow_policy(&self, cluster: &Cluster) -> Result<Option<Finding>, Setback> {
+        let (failed, options) = (|error| Setback::of_error(cluster, &error), self.options());
+        let orphan = match self.wish.control().deletion_policy.unwrap_or_default() {
+            DeletionPolicy::Keep => {
+                return lockage_engine::claim(cluster, &self.id, None, &options.who)
+                    .await
+                    .map(|()| None)
+                    .map_err(failed);
+            }
+            policy => policy == DeletionPolicy::Orphan,
+        };
+        let request = Request::delete(cluster, &self.id, orphan, options).await.map_err(failed)?;
+        // While all that is left is held, running again would write the record and run the hooks for nothing.
+        let errand = if self.is_held(cluster).await { Errand::Inspect } else { Errand::Finish };
+        let mut report = self.attempt(cluster, &request, errand).await?.succeeded()?;
+        let is_hold = |change: &lockage_core::report::Change| change.action == lockage_core::report::Action::Hold;
+        if errand == Errand::Inspect && (report.changes.is_empty() || !report.changes.iter().all(is_hold)) {
+            report = self.attempt(cluster, &request, Errand::Finish).await?.succeeded()?;
+        }
+        self.release_held(cluster, request, &report).await
+    }
+
+    /// Whether an earlier run has begun the deletion, and not ended it.
+    async fn is_held(&self, cluster: &Cluster) -> bool {
+        let record = lockage_engine::record(cluster, &self.id).await.unwrap_or_default();
+        record.active().is_some_and(|active| active.outcome == lockage_core::record::Outcome::Deleting)
+    }
+}

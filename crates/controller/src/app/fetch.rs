@@ -1,0 +1,108 @@
+//! Reads an App's sources, as its account and confined.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lockage_core::app::{Delivery, State};
+use lockage_core::digest::{Digest, Hasher};
+use lockage_core::release::Content;
+use lockage_core::{AppId, Problem, pointer, words};
+use lockage_engine::cluster::Cluster;
+use lockage_source::{ClusterFacts, Rendered, Request};
+use tokio::runtime::Handle;
+
+use super::wish::Wish;
+use crate::account::NoAccount;
+use crate::context::Controller;
+
+/// For one download, or one run of a program.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Why a fetch or a run came to nothing.
+pub struct Setback {
+    pub delivery: Delivery,
+    /// Whether the API server was away, which is not worth telling unless it lasts.
+    pub transient: bool,
+}
+
+/// What the sources hold.
+pub struct Fetched {
+    pub content: Content,
+    /// Without its manifests, which are in `content`.
+    pub rendered: Rendered,
+}
+
+impl Setback {
+    pub fn new(state: State, message: impl AsRef<str>) -> Self {
+        Self { delivery: state.because(message), transient: false }
+    }
+
+    fn of_problems(state: State, cluster: &Cluster, problems: &[Problem]) -> Self {
+        Self::new(state, cluster.secrets().scrub(&words::some_of(problems, 3)))
+    }
+
+    pub fn of_error(cluster: &Cluster, error: &lockage_engine::Error) -> Self {
+        match error {
+            lockage_engine::Error::Input(problems) => Self::of_problems(State::Invalid, cluster, problems),
+            error => {
+                let message = error.to_string().replace(", or use another context", "");
+                Self { transient: error.is_transient(), ..Self::new(State::Failed, cluster.secrets().scrub(&message)) }
+            }
+        }
+    }
+}
+
+impl From<NoAccount> for Setback {
+    fn from(why: NoAccount) -> Self {
+        Self { transient: matches!(why, NoAccount::Unknown(_)), ..Self::new(State::NoServiceAccount, why.to_string()) }
+    }
+}
+
+impl Fetched {
+    /// The same for two fetches that would make the same revision.
+    pub fn digest(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        for manifest in &self.content.manifests {
+            let mut stable = manifest.object.clone();
+            pointer::remove_all(&mut stable, manifest.unstable.clone());
+            hasher.value(&stable);
+        }
+        hasher.finish()
+    }
+}
+
+pub async fn account(controller: &Controller, id: &AppId, wish: &Wish) -> Result<Cluster, NoAccount> {
+    controller.account(&id.namespace, wish.control().service_account_name.as_deref()).await
+}
+
+pub async fn fetch(controller: &Controller, cluster: &Cluster, id: &AppId, wish: &Wish) -> Result<Fetched, Setback> {
+    let app = wish.read(id).map_err(|problems| Setback::of_problems(State::Invalid, cluster, &problems))?;
+    let (runtime, reader, home) = (Handle::current(), cluster.clone(), id.namespace.clone());
+    let mut request = Request {
+        app_name: id.name.clone(),
+        namespace: app.spec.target_namespace.clone().unwrap_or_else(|| home.clone()),
+        read_object: Some(Arc::new(move |kind, name| {
+            runtime.block_on(reader.data(kind, &home, name)).map_err(|error| error.to_string())
+        })),
+        timeout: Some(PATIENCE),
+        confined: Some(controller.settings.addresses),
+        ..Request::default()
+    };
+    if app.spec.sources.iter().any(|source| source.is_chart()) {
+        let (version, api_versions) =
+            cluster.capabilities().await.map_err(|error| Setback::of_error(cluster, &error))?;
+        request.cluster = Some(ClusterFacts { version, api_versions, ..ClusterFacts::default() });
+    }
+    let render = move || {
+        let mut rendered = lockage_source::render(&request, Some(&app), &|_| {})?;
+        let content = Content { spec: app.spec, manifests: std::mem::take(&mut rendered.manifests), rules: None };
+        Ok::<_, Vec<Problem>>(Fetched { content, rendered })
+    };
+    // What is inline blocks on nothing, and is bounded by the size of an object.
+    let (state, fetched) = match wish.spec.is_inline {
+        true => (State::Invalid, Ok(render())),
+        false => (State::SourceFailed, tokio::task::spawn_blocking(render).await),
+    };
+    let fetched = fetched.map_err(|_| Setback::new(state, "a fault in Lockage itself ended the fetch"))?;
+    fetched.map_err(|problems| Setback::of_problems(state, cluster, &problems))
+}

@@ -1,0 +1,65 @@
+//! What has happened to an App since its task last looked. News of one thing replaces earlier news of it.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use lockage_core::ObjectRef;
+use lockage_core::app::RolloutStatus;
+use tokio::sync::Notify;
+
+use crate::context::locked;
+
+/// Past this many touched objects, looking at everything is as cheap.
+const MOST_TOUCHED: usize = 1000;
+
+#[derive(Default)]
+pub struct Inbox {
+    notes: Mutex<Notes>,
+    bell: Notify,
+}
+
+#[derive(Default)]
+pub struct Notes {
+    pub touched: HashSet<ObjectRef>,
+    /// The record, or any member, may have changed unseen.
+    pub stale: bool,
+    /// The run in progress, once it has begun to write.
+    pub progress: Option<Progress>,
+}
+
+#[derive(Clone, Default)]
+pub struct Progress {
+    pub revision: u64,
+    pub rollout: RolloutStatus,
+    /// While it writes, the record lags behind the members, and a look would only mislead.
+    pub is_waiting: bool,
+}
+
+impl Inbox {
+    pub fn ring(&self) {
+        self.bell.notify_one();
+    }
+
+    pub async fn rung(&self) {
+        self.bell.notified().await;
+    }
+
+    pub fn note(&self, write: impl FnOnce(&mut Notes)) {
+        self.read(write);
+        self.ring();
+    }
+
+    /// For the task itself, which needs no waking.
+    pub fn read<T>(&self, read: impl FnOnce(&mut Notes) -> T) -> T {
+        read(&mut locked(&self.notes))
+    }
+}
+
+impl Notes {
+    pub fn touch(&mut self, id: ObjectRef) {
+        self.stale |= self.touched.len() >= MOST_TOUCHED;
+        if !self.stale {
+            self.touched.insert(id);
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Keeps a verdict on each of an App's members.
+//!
+//! The shared watches only say which member to look at. The look is made as the App's account, so the App learns
+//! nothing that its account may not read, and the watches need carry no more than metadata.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use lockage_core::app::{AppStatus, Reading, expose, read};
+use lockage_core::condition::Condition;
+use lockage_core::digest::Digest;
+use lockage_core::health::Health;
+use lockage_core::mask::Secrets;
+use lockage_core::record::Record;
+use lockage_core::refusal::Meaning;
+use lockage_core::report::Status;
+use lockage_core::spec::ExposedCondition;
+use lockage_core::{AppId, GroupKind, Object, ObjectRef, keys};
+use lockage_engine::cluster::{Cluster, Endpoint};
+use lockage_engine::{Error, Sighting};
+use serde_json::json;
+
+use super::Slot;
+use super::fetch::{Setback, account};
+use super::wish::Wish;
+use crate::context::Controller;
+use crate::watches::{News, Subscription, Topic, changed};
+
+pub struct Member {
+    pub sighting: Sighting,
+    readings: Vec<Reading>,
+}
+
+/// The members themselves are in the slot, in order of identity, where a scrape can read them.
+pub struct Members {
+    id: AppId,
+    slot: Rc<Slot>,
+    /// The account, and the record as it read it. None while there is no record, or it cannot be read.
+    known: Option<(Cluster, Record)>,
+    /// What runs have learnt must not be shown, until the next look takes it in.
+    pub secrets: Secrets,
+    watches: HashMap<Topic, Subscription>,
+}
+
+/// The shared watch that covers members of a kind in `namespace`, for a controller whose scope is `scope`.
+pub fn topic(scope: &str, kind: &GroupKind, version: &str, plural: &str, namespace: &str) -> Topic {
+    let (kind, version, plural) = (kind.clone(), version.to_owned(), plural.to_owned());
+    let endpoint = Arc::new(Endpoint { kind, version, plural, namespaced: !namespace.is_empty(), has_status: false });
+    let (namespace, labels) = match scope {
+        "" => (String::new(), keys::APP.to_owned()),
+        scope => (namespace.to_owned(), format!("{}={scope}", keys::APP_NAMESPACE)),
+    };
+    Topic { endpoint, namespace, labels, brief: true }
+}
+
+impl Member {
+    fn id(&self) -> &ObjectRef {
+        &self.sighting.resource.id
+    }
+}
+
+impl Members {
+    pub fn new(id: AppId, slot: Rc<Slot>) -> Self {
+        Self { id, slot, known: None, secrets: Secrets::default(), watches: HashMap::new() }
+    }
+
+    /// Whether the active revision has been rolled out, so that a member which differs from it has drifted.
+    pub fn is_settled(&self) -> bool {
+        self.known.as_ref().and_then(|(_, record)| record.active()).is_some_and(|active| active.outcome.is_good())
+    }
+
+    /// The members that are not as they were written, each with a mark of the state that it is in.
+    pub fn departures(&self) -> BTreeMap<ObjectRef, Digest> {
+        let members = self.slot.members.borrow();
+        members.iter().filter_map(|member| Some((member.id().clone(), member.sighting.departure?))).collect()
+    }
+
+    /// Those whose verdict can change with no event of their own: by time, by their Pods, or by a right granted.
+    pub fn unwell(&self) -> Vec<ObjectRef> {
+        let members = self.slot.members.borrow();
+        let unwell = members.iter().filter(|member| member.sighting.resource.health > Health::Suspended);
+        unwell.map(|member| member.id().clone()).collect()
+    }
+
+    /// Drops all that was seen, for an App whose account can no longer see it.
+    pub fn forget(&mut self) {
+        self.known = None;
+        self.watches.clear();
+        self.slot.members.take();
+    }
+
+    /// Reads the record afresh, and looks at every member. Gives those whose health has changed.
+    pub async fn reload(&mut self, controller: &Controller, wish: &Wish) -> Result<Vec<ObjectRef>, Setback> {
+        let cluster = account(controller, &self.id, wish).await?;
+        let record = match lockage_engine::record(&cluster, &self.id).await {
+            Err(Error::NoSuchApp(_)) => {
+                self.forget();
+                return Ok(Vec::new());
+            }
+            record => record.map_err(|error| Setback::of_error(&cluster, &error))?,
+        };
+        if let Some((earlier, _)) = &self.known {
+            self.secrets.extend(std::mem::take(&mut *earlier.secrets()));
+        }
+        let record_moved = self.slot.inbox.read(|notes| notes.stale);
+        self.cover(controller, &record);
+        // The watches are up, or will say so, and the look that follows covers all that they have said so far.
+        self.slot.inbox.read(|notes| (notes.stale, notes.touched) = (record_moved, HashSet::new()));
+        self.known = Some((cluster, record));
+        self.look(None, &wish.control().expose_conditions).await
+    }
+
+    fn cover(&mut self, controller: &Controller, record: &Record) {
+        let mut earlier = std::mem::take(&mut self.watches);
+        let entries = record.inventory.iter().filter(|(_, entry)| !entry.plural.is_empty());
+        let kinds: HashSet<_> =
+            entries.map(|(id, entry)| (id.gk(), &id.namespace, &entry.version, &entry.plural)).collect();
+        for ((group, kind), namespace, version, plural) in kinds {
+            let topic = topic(controller.scope(), &GroupKind::new(group, kind), version, plural, namespace);
+            let inbox = self.slot.inbox.clone();
+            let listener = move |news: &News<'_>| match news {
+                News::Change(change) => inbox.note(|notes| notes.touch(changed(change).id())),
+                News::Broken(refusal) if refusal.code == 0 || refusal.meaning() == Meaning::Unavailable => {}
+                // A kind that cannot be watched is thereby polled.
+                News::Resync | News::Broken(_) => inbox.note(|notes| notes.stale = true),
+            };
+            self.watches.entry(topic).or_insert_with_key(|topic| {
+                let subscribe = || controller.watches.subscribe(topic.clone(), Some(self.id.to_string()), listener);
+                earlier.remove(topic).unwrap_or_else(subscribe)
+            });
+        }
+    }
+
+    /// Looks at `some` members, or else at all. Gives those whose health has changed.
+    pub async fn look(
+        &mut self,
+        some: Option<HashSet<ObjectRef>>,
+        exposed: &[ExposedCondition],
+    ) -> Result<Vec<ObjectRef>, Setback> {
+        let Some((cluster, record)) = &self.known else { return Ok(Vec::new()) };
+        cluster.secrets().extend(std::mem::take(&mut self.secrets));
+        let entries: Vec<_> = match &some {
+            Some(some) => some.iter().filter_map(|id| record.inventory.get_key_value(id)).collect(),
+            None => record.inventory.iter().collect(),
+        };
+        let readings = RefCell::new(HashMap::new());
+        let inspect = |object: &Object| {
+            readings.borrow_mut().extend((!exposed.is_empty()).then(|| (object.id(), read(exposed, object))));
+        };
+        let sightings = Box::pin(lockage_engine::sight(cluster, &self.id, record, &entries, inspect)).await;
+        let sightings = sightings.map_err(|error| Setback::of_error(cluster, &error))?;
+
+        let (mut readings, mut changed) = (readings.into_inner(), Vec::new());
+        let (looked_at, mut members): (Vec<_>, Vec<_>) = self
+            .slot
+            .members
+            .take()
+            .into_iter()
+            .partition(|it| some.as_ref().is_none_or(|some| some.contains(it.id())));
+        for sighting in sightings {
+            let id = &sighting.resource.id;
+            let before = looked_at.binary_search_by(|member| member.id().cmp(id)).ok().map(|at| &looked_at[at]);
+            if before.is_none_or(|before| before.sighting.resource.health != sighting.resource.health) {
+                changed.push(id.clone());
+            }
+            let mut readings = readings.remove(id).unwrap_or_else(|| readings_of_unseen(id, before, exposed));
+            for condition in readings.iter_mut().filter_map(|reading| reading.condition.as_mut()) {
+                condition.message = cluster.secrets().scrub(&condition.message);
+                condition.reason = cluster.secrets().scrub(&condition.reason);
+            }
+            members.push(Member { sighting, readings });
+        }
+        members.sort_by(|a, b| a.id().cmp(b.id()));
+        members.shrink_to_fit();
+        self.slot.members.replace(members);
+        Ok(changed)
+    }
+
+    /// Puts the members and the history in `status`, and gives the exposed conditions.
+    pub fn describe(&self, status: &mut AppStatus, exposed: &[ExposedCondition]) -> Vec<Condition> {
+        let members = self.slot.members.borrow();
+        if let Some((_, record)) = &self.known {
+            let counted = members.iter().map(|member| (member.sighting.resource.clone(), member.sighting.counts));
+            status.describe(record, &Status::new(&self.id, record, counted.collect()));
+        }
+        let condition = |(entry, exposed)| {
+            let selected = members.iter().filter_map(|member| {
+                Some((&member.sighting.resource, member.readings.iter().find(|reading| reading.entry == entry)?))
+            });
+            expose(exposed, selected)
+        };
+        exposed.iter().enumerate().map(condition).collect()
+    }
+}
+
+/// A member that is missing is still selected by its identity, and by the labels that it had when it was last seen.
+fn readings_of_unseen(id: &ObjectRef, before: Option<&Member>, exposed: &[ExposedCondition]) -> Vec<Reading> {
+    let metadata = json!({"namespace": id.namespace, "name": id.name});
+    let outline = || Object(json!({"apiVersion": format!("{}/v1", id.group), "kind": id.kind, "metadata": metadata}));
+    let readings = before.map_or_else(|| read(exposed, &outline()), |before| before.readings.clone());
+    readings.into_iter().map(|reading| Reading { condition: None, ..reading }).collect()
+}

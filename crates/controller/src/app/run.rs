@@ -1,0 +1,309 @@
+//! One run of the engine for an App: to deliver what was fetched, to mend drift, or to delete it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use lockage_core::app::{
+    APPROVED, Delivery, Errand, FINALIZER, PlanStatus, Ruling, State, explain_failure, restores, rule,
+};
+use lockage_core::mask::Secrets;
+use lockage_core::object::items;
+use lockage_core::prune::{Guards, Limit};
+use lockage_core::report::{Action, Conclusion, Report};
+use lockage_core::spec::{Approval, DriftPolicy};
+use lockage_core::{AppId, Object, ObjectRef, keys, words};
+use lockage_engine::cluster::{Cluster, PatchType};
+use lockage_engine::{Error, Event, Options, Request, Review, Stop};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tokio::time::{Duration, Instant};
+
+use super::fetch::{Fetched, Setback, account, fetch};
+use super::inbox::{Inbox, Progress};
+use super::wish::Wish;
+use super::{APP, Apps, gauges, members};
+use crate::announce::Transition;
+use crate::watches::News;
+
+/// How long a repair waits for what a write needs, such as a CRD to be established.
+const REPAIR_PATIENCE: Duration = Duration::from_secs(30);
+const MOST_AWAITED: usize = 20;
+
+pub enum Job {
+    /// With nothing fetched, the sources are inline, and are read when the run's turn comes.
+    Deliver(Option<Box<Fetched>>),
+    Repair,
+    Delete,
+}
+
+/// What a run that met no setback found.
+#[derive(Default)]
+pub struct Finding {
+    /// None where the run says nothing of it.
+    pub delivery: Option<Delivery>,
+    /// What waits for approval.
+    pub plan: Option<PlanStatus>,
+    /// What differs from the active revision, and was left so.
+    pub drift: Option<PlanStatus>,
+    pub repaired: Vec<ObjectRef>,
+}
+
+/// How a run ended, and the values that it learnt must not be shown.
+pub type Ended = (Result<Finding, Setback>, Secrets);
+
+pub struct Run {
+    pub apps: Rc<Apps>,
+    pub id: AppId,
+    pub wish: Rc<Wish>,
+    pub inbox: Arc<Inbox>,
+    pub stop: Stop,
+}
+
+/// What became of one plan.
+pub struct Attempt {
+    /// None if the plan itself was a failure.
+    pub ruling: Option<Ruling>,
+    pub report: Report,
+    settled: bool,
+}
+
+impl Run {
+    pub async fn perform(self, job: Job) -> Ended {
+        let (turns, idle) = (&self.apps.turns, Arc::new(Notify::new()));
+        let queue = if matches!(job, Job::Repair) { &turns.repair } else { &turns.deliver };
+        let work = async || {
+            if self.stop.is_requested() {
+                return (Ok(Finding::default()), Secrets::default());
+            }
+            let cluster = account(&self.apps.controller, &self.id, &self.wish).await;
+            let cluster = cluster.map(|cluster| self.listening(&cluster, idle.clone()));
+            let own = cluster.as_ref().ok().cloned();
+            let ended = match (job, cluster) {
+                (Job::Delete, cluster) => self.delete(cluster).await,
+                (_, Err(why)) => Err(why.into()),
+                (Job::Deliver(fetched), Ok(cluster)) => self.deliver(&cluster, fetched).await,
+                (Job::Repair, Ok(cluster)) => self.repair(&cluster).await,
+            };
+            (ended, own.map(|cluster| cluster.secrets().clone()).unwrap_or_default())
+        };
+        queue.run(work, idle.notified()).await
+    }
+
+    /// `cluster`, telling the App's task how the run goes, and hearing of members through the shared watches.
+    fn listening(&self, cluster: &Cluster, idle: Arc<Notify>) -> Cluster {
+        let controller = &self.apps.controller;
+        let (inbox, log, id) = (self.inbox.clone(), controller.log.clone(), self.id.clone());
+        let listener = move |event| match event {
+            Event::Phase { name, number, of } => inbox.note(|notes| {
+                let progress = notes.progress.get_or_insert_default();
+                (progress.rollout.phase, progress.rollout.number, progress.rollout.of) = (name, number, of);
+                (progress.rollout.waiting_for, progress.is_waiting) = (Vec::new(), false);
+            }),
+            Event::Waiting(resources) => inbox.note(|notes| {
+                let progress = notes.progress.get_or_insert_default();
+                progress.rollout.waiting_for = resources.iter().take(MOST_AWAITED).map(Into::into).collect();
+                notes.stale |= !std::mem::replace(&mut progress.is_waiting, true);
+                idle.notify_one();
+            }),
+            Event::Warning(text) => log.warn(&text, json!({"kind": "App", "namespace": id.namespace, "name": id.name})),
+            Event::Notice(text) => log.info(&text, json!({"kind": "App", "namespace": id.namespace, "name": id.name})),
+            _ => {}
+        };
+        let (watches, scope, app) = (controller.watches.clone(), controller.scope().to_owned(), self.id.to_string());
+        cluster.fork(Arc::new(listener)).relayed(Arc::new(move |endpoint, namespace, bell| {
+            let topic = members::topic(&scope, &endpoint.kind, &endpoint.version, &endpoint.plural, namespace);
+            Box::new(watches.subscribe(topic, Some(app.clone()), move |_: &News<'_>| bell.notify_one()))
+        }))
+    }
+
+    pub fn options(&self) -> Options {
+        let who = self.apps.controller.settings.who.clone();
+        Options { who, owner: Some(self.wish.uid.clone()), ..Options::default() }
+    }
+
+    async fn deliver(&self, cluster: &Cluster, fetched: Option<Box<Fetched>>) -> Result<Finding, Setback> {
+        let failed = |error: Error| Setback::of_error(cluster, &error);
+        let Fetched { content, rendered } = match fetched {
+            Some(fetched) => *fetched,
+            None => fetch(&self.apps.controller, cluster, &self.id, &self.wish).await?,
+        };
+        if !self.wish.has_finalizer {
+            self.set_finalizer(true).await?;
+        }
+        let options = self.options();
+        lockage_engine::claim(cluster, &self.id, Some(&self.wish.uid), &options.who).await.map_err(failed)?;
+        let mut request = Request::apply(cluster, &self.id, content, options).await.map_err(failed)?;
+        (request.commit, request.author, request.warnings) = (rendered.commit, rendered.author, rendered.warnings);
+
+        let Attempt { ruling, report, settled } = self.attempt(cluster, &request, Errand::Deliver).await?;
+        let delivered = State::Delivered.because(format!("revision {} is delivered", report.revision));
+        let rolled_back = |failed: u64| {
+            let message =
+                format!("revision {failed} failed and was rolled back; it is not tried again until the source changes");
+            Finding { delivery: Some(State::RolledBack.because(message)), ..Finding::default() }
+        };
+        let finding = match ruling {
+            Some(Ruling::AwaitApproval) => awaiting(State::AwaitingApproval, &report),
+            Some(Ruling::RolledBack) => {
+                if !settled {
+                    let request = Request::rollback(cluster, &self.id, None, self.options()).await.map_err(failed)?;
+                    self.attempt(cluster, &request, Errand::Finish).await?.succeeded()?;
+                }
+                rolled_back(report.revision.saturating_sub(2))
+            }
+            _ if report.rollback.as_ref().is_some_and(|back| back.result != Conclusion::Failed) => {
+                rolled_back(report.revision)
+            }
+            _ => {
+                let report = Attempt { ruling, report, settled }.succeeded()?;
+                let drift = (ruling == Some(Ruling::Drift)).then(|| drift_of(&report));
+                let held = self.release_held(cluster, request, &report).await?;
+                Finding { drift, ..held.unwrap_or(Finding { delivery: Some(delivered), ..Finding::default() }) }
+            }
+        };
+        self.spend_approval().await?;
+        Ok(finding)
+    }
+
+    /// Makes the deletions that `report` holds, if that is approved. Otherwise gives the plan that would make them.
+    pub async fn release_held(
+        &self,
+        cluster: &Cluster,
+        mut request: Request,
+        report: &Report,
+    ) -> Result<Option<Finding>, Setback> {
+        let held: Vec<_> = report.changes.iter().filter(|change| change.action == Action::Hold).collect();
+        let Some(first) = held.first() else { return Ok(None) };
+        let allowed = held.iter().filter_map(|change| change.id.as_argument().parse().ok()).collect();
+        request.options.guards = Guards { max: Some(Limit::Count(usize::MAX)), allow_empty: true, allowed };
+        let attempt = self.attempt(cluster, &request, Errand::Release).await?;
+        if attempt.ruling != Some(Ruling::AwaitApproval) {
+            return attempt.succeeded().map(|_| None);
+        }
+        // The guard's own remedy is a flag of the command line.
+        let why = first.message.rsplit_once("; ").map_or(&*first.message, |(why, _)| why);
+        let (count, digest) = (words::count(held.len(), "deletion"), &attempt.report.digest);
+        let message = format!("{count} held, first {}: {why}; `lockage approve` releases plan {digest}", first.id);
+        Ok(Some(Finding { delivery: Some(State::Held.because(message)), ..awaiting(State::Held, &attempt.report) }))
+    }
+
+    async fn repair(&self, cluster: &Cluster) -> Result<Finding, Setback> {
+        let options = Options { no_wait: true, timeout: Some(REPAIR_PATIENCE), ..self.options() };
+        let request = Request::repair(cluster, &self.id, options).await;
+        let request = request.map_err(|error| Setback::of_error(cluster, &error))?;
+        let mends = self.wish.control().drift_policy.unwrap_or_default() == DriftPolicy::Repair;
+        let attempt = self.attempt(cluster, &request, if mends { Errand::Repair } else { Errand::Inspect }).await?;
+        let drift = Some(drift_of(&attempt.report)).filter(|drift| drift.total > 0);
+        match (attempt.ruling, attempt.report.result) {
+            (Some(Ruling::Idle), _) => Ok(Finding::default()),
+            (Some(Ruling::Drift), _) => Ok(Finding { drift, ..Finding::default() }),
+            (None, _) if !mends && drift.is_some() => Ok(Finding { drift, ..Finding::default() }),
+            _ => {
+                let changes = attempt.succeeded()?.changes.into_iter();
+                let repaired: Vec<_> = changes.filter(|it| restores(it.action)).map(|change| change.id).collect();
+                self.announce(false, "DriftRepaired", &format!("restored {}", words::some_of(&repaired, 5)));
+                Ok(Finding { repaired, ..Finding::default() })
+            }
+        }
+    }
+
+    /// Plans, and carries the plan out if the rules allow it.
+    pub async fn attempt(&self, cluster: &Cluster, request: &Request, errand: Errand) -> Result<Attempt, Setback> {
+        let manual = self.wish.control().approval == Some(Approval::Manual);
+        let (mut ruling, mut settled, started) = (None, false, Instant::now());
+        let review = async |plan: &lockage_engine::Plan, report: &Report| {
+            settled = plan.situation().settled;
+            if *ruling.insert(rule(errand, plan.situation(), report, manual, self.wish.approved.as_deref()))
+                != Ruling::Proceed
+            {
+                return Review::Declined;
+            }
+            report.warnings.iter().for_each(|warning| cluster.warn(warning));
+            self.inbox
+                .note(|notes| notes.progress = Some(Progress { revision: report.revision, ..Progress::default() }));
+            Review::Waived
+        };
+        let report = Box::pin(lockage_engine::deliver(cluster, request, &self.stop, review)).await;
+        let report = report.map_err(|error| Setback::of_error(cluster, &error))?;
+        if ruling == Some(Ruling::Proceed) && errand == Errand::Deliver && !self.stop.is_requested() {
+            gauges::count_rollout(&self.apps.controller.metrics.tally, &report, started.elapsed());
+            if report.rollback.is_some() {
+                self.announce(true, "Failed", &format!("revision {}: {}", report.revision, explain_failure(&report)));
+            }
+        }
+        Ok(Attempt { ruling, report, settled })
+    }
+
+    pub fn announce(&self, warning: bool, reason: &str, message: &str) {
+        let (id, uid) = (object_of(&self.id), self.wish.uid.clone());
+        let transition = Transition { id, uid, warning, reason: reason.into(), message: message.into() };
+        self.apps.controller.announcer.announce(&transition);
+    }
+
+    /// An approval is for one plan, once: it is withdrawn when that plan is carried out, and when there is another.
+    pub async fn spend_approval(&self) -> Result<(), Setback> {
+        let Some(approved) = self.wish.approved.as_deref() else { return Ok(()) };
+        self.edit(|app| (app.annotation(APPROVED) == Some(approved)).then(|| json!({"annotations": {APPROVED: null}})))
+            .await
+    }
+
+    pub async fn set_finalizer(&self, wanted: bool) -> Result<(), Setback> {
+        self.edit(|app| {
+            let present = items(&app["metadata"]["finalizers"]);
+            let others = present.iter().filter(|finalizer| *finalizer != FINALIZER).cloned();
+            let finalizers: Vec<Value> = others.chain(wanted.then(|| FINALIZER.into())).collect();
+            (finalizers.len() != present.len()).then(|| json!({"finalizers": finalizers}))
+        })
+        .await
+    }
+
+    /// Patches the App's metadata with what `change` makes of its present state.
+    async fn edit(&self, change: impl Fn(&Object) -> Option<Value>) -> Result<(), Setback> {
+        let (cluster, endpoint, id) = (&self.apps.controller.cluster, APP.endpoint(), object_of(&self.id));
+        let failed = |refusal| Setback {
+            transient: true,
+            ..Setback::new(State::Failed, format!("cannot update the App: {refusal}"))
+        };
+        let mut conflicts = 0;
+        loop {
+            let app = cluster.find::<Object>(&endpoint.get(&id).metadata()).await.map_err(failed)?;
+            let app = app
+                .filter(|app| app.uid() == self.wish.uid)
+                .ok_or_else(|| Setback::new(State::Failed, "the App is gone"))?;
+            let Some(mut metadata) = change(&app) else { return Ok(()) };
+            metadata["resourceVersion"] = app.resource_version().into();
+            let patch = endpoint.patch(&id, PatchType::Merge, &json!({"metadata": metadata}), keys::MANAGER);
+            match cluster.send(&patch.metadata()).await {
+                Err(refusal) if refusal.code == 409 && conflicts < 5 => conflicts += 1,
+                sent => return sent.map(drop).map_err(failed),
+            }
+        }
+    }
+}
+
+impl Attempt {
+    /// The report, unless the plan or the rollout failed. The engine calls a declined plan failed too.
+    pub fn succeeded(self) -> Result<Report, Setback> {
+        match (self.ruling, self.report.result) {
+            (None | Some(Ruling::Proceed), Conclusion::Failed) => {
+                Err(Setback::new(State::Failed, explain_failure(&self.report)))
+            }
+            _ => Ok(self.report),
+        }
+    }
+}
+
+pub fn object_of(id: &AppId) -> ObjectRef {
+    ObjectRef::new(crate::crd::GROUP, APP.name, &id.namespace, &id.name)
+}
+
+fn awaiting(state: State, report: &Report) -> Finding {
+    let changes = words::count(report.changes.len(), "change");
+    let message = format!("plan {}, of {changes}, waits for `lockage approve`", report.digest);
+    let plan = Some(PlanStatus::new(&report.digest, &report.changes));
+    Finding { delivery: Some(state.because(message)), plan, ..Finding::default() }
+}
+
+fn drift_of(report: &Report) -> PlanStatus {
+    PlanStatus::new(&report.digest, report.changes.iter().filter(|change| restores(change.action)))
+}

@@ -1,0 +1,71 @@
+//! Bounds how much work is done at once, without letting slow work stand in the way of the rest.
+
+use std::cell::Cell;
+use std::pin::pin;
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+
+/// Each sort of work has a queue of its own, so that a repair never waits behind a thousand routine plans.
+pub struct Turns {
+    pub fetch: Queue,
+    pub deliver: Queue,
+    pub repair: Queue,
+    pub look: Queue,
+}
+
+pub struct Queue {
+    places: Semaphore,
+    /// Work that takes longer goes on, but gives up its place.
+    longest: Duration,
+    waiting: Cell<usize>,
+}
+
+/// Counts one waiter for as long as it lives, however its wait ends.
+struct Waiter<'a>(&'a Cell<usize>);
+
+impl Turns {
+    pub fn new(workers: usize) -> Self {
+        let queue = |places, seconds| Queue {
+            places: Semaphore::new(places),
+            longest: Duration::from_secs(seconds),
+            waiting: Cell::new(0),
+        };
+        Self {
+            fetch: queue(2 * workers, 1),
+            deliver: queue(workers, 5),
+            repair: queue(workers, 2),
+            look: queue(workers, 2),
+        }
+    }
+
+    pub fn depths(&self) -> [(&'static str, usize); 4] {
+        [("fetch", &self.fetch), ("deliver", &self.deliver), ("repair", &self.repair), ("look", &self.look)]
+            .map(|(name, queue)| (name, queue.waiting.get()))
+    }
+}
+
+impl Queue {
+    /// Does `work` when its turn comes. The turn ends early when `idle` does. The work's future is made only then,
+    /// since it is large and a thousand may be waiting.
+    pub async fn run<T>(&self, work: impl AsyncFnOnce() -> T, idle: impl Future<Output = ()>) -> T {
+        self.waiting.set(self.waiting.get() + 1);
+        let waiter = Waiter(&self.waiting);
+        let place = self.places.acquire().await;
+        drop(waiter);
+        let mut work = Box::pin(work());
+        tokio::select! {
+            done = &mut work => return done,
+            () = pin!(idle) => {}
+            () = tokio::time::sleep(self.longest) => {}
+        }
+        drop(place);
+        work.await
+    }
+}
+
+impl Drop for Waiter<'_> {
+    fn drop(&mut self) {
+        self.0.set(self.0.get() - 1);
+    }
+}

@@ -1,0 +1,140 @@
+//! Whether the controller carries a plan out, and whether it gets as far as making one.
+
+use std::collections::{HashMap, VecDeque};
+
+use crate::digest::Digest;
+use crate::record::{Outcome, Record};
+use crate::report::{Action, Report};
+
+/// How a plan stands to the app's history.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Situation {
+    /// It begins a revision.
+    pub fresh: bool,
+    /// It writes anything, if only to the record.
+    pub writes: bool,
+    /// The active revision has been rolled out.
+    pub settled: bool,
+    /// Its content failed, and the active revision is the way back from it.
+    pub rolled_back: bool,
+}
+
+impl Situation {
+    pub fn new(record: &Record, content: Digest, fresh: bool, writes: bool) -> Self {
+        let rolled_back = matches!(record.revisions.as_slice(), [.., failed, active]
+            if fresh && active.rollback_of.is_some() && failed.digest == content
+                && matches!(failed.outcome, Outcome::Failed | Outcome::TimedOut));
+        Self { fresh, writes, settled: record.active().is_some_and(|active| active.outcome.is_good()), rolled_back }
+    }
+}
+
+/// Why a plan was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Errand {
+    Deliver,
+    Repair,
+    /// As `Repair`, but only to say what it would take.
+    Inspect,
+    /// To delete the app, or to finish a rollback: what was asked for already.
+    Finish,
+    /// To make deletions that guards hold.
+    Release,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ruling {
+    Proceed,
+    Idle,
+    AwaitApproval,
+    /// Members differ from the active revision, and this run is not the one to mend them.
+    Drift,
+    RolledBack,
+}
+
+/// Whether the action brings a member to what is wanted, where the others deal with what is no longer wanted.
+pub fn restores(action: Action) -> bool {
+    matches!(action, Action::Create | Action::Update | Action::Replace | Action::Adopt)
+}
+
+/// `manual` is the App's `approval`, and `approved` the digest that someone has approved.
+pub fn rule(errand: Errand, situation: Situation, plan: &Report, manual: bool, approved: Option<&str>) -> Ruling {
+    let Situation { fresh, writes, settled, rolled_back } = situation;
+    let drifted = plan.changes.iter().any(|change| restores(change.action));
+    // A revision that was begun was approved, with its deletions; those that it held were not.
+    let needs_approval = manual && (fresh || (settled && plan.count(Action::Delete) > 0));
+    let if_approved = if approved == Some(&plan.digest) { Ruling::Proceed } else { Ruling::AwaitApproval };
+    match errand {
+        Errand::Finish => Ruling::Proceed,
+        Errand::Release => if_approved,
+        Errand::Repair | Errand::Inspect if fresh || !settled || !drifted => Ruling::Idle,
+        Errand::Repair if !needs_approval => Ruling::Proceed,
+        Errand::Repair | Errand::Inspect => Ruling::Drift,
+        Errand::Deliver if rolled_back => Ruling::RolledBack,
+        Errand::Deliver if needs_approval => if_approved,
+        Errand::Deliver if !fresh && settled && drifted => Ruling::Drift,
+        Errand::Deliver if writes => Ruling::Proceed,
+        Errand::Deliver => Ruling::Idle,
+    }
+}
+
+/// The shortest way from `start`, through what each app `needs`, back to itself.
+pub fn find_cycle<'a>(start: &'a str, needs: impl Fn(&str) -> &'a [String]) -> Option<Vec<&'a str>> {
+    let (mut reached_from, mut queue) = (HashMap::new(), VecDeque::from([start]));
+    while let Some(app) = queue.pop_front() {
+        for next in needs(app).iter().map(String::as_str) {
+            if next == start {
+                let mut cycle: Vec<_> = std::iter::successors(Some(app), |at| reached_from.get(at).copied()).collect();
+                cycle.reverse();
+                return Some([cycle, vec![start]].concat());
+            }
+            reached_from.entry(next).or_insert_with(|| {
+                queue.push_back(next);
+                app
+            });
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ObjectRef;
+    use crate::report::Change;
+
+    #[test]
+    fn a_plan_is_carried_out_only_when_its_errand_and_approval_allow() {
+        use {Action::*, Errand::*, Ruling::*};
+        let steady = Situation { writes: true, settled: true, ..Situation::default() };
+        let (new, begun) = (Situation { fresh: true, ..steady }, Situation { settled: false, ..steady });
+        let cases = [
+            (Deliver, new, Update, [Proceed, AwaitApproval, Proceed]),
+            (Deliver, begun, Delete, [Proceed; 3]),
+            (Deliver, steady, Delete, [Proceed, AwaitApproval, Proceed]),
+            (Deliver, steady, Update, [Drift; 3]),
+            (Deliver, Situation { writes: false, ..steady }, Hold, [Idle; 3]),
+            (Deliver, Situation { rolled_back: true, ..new }, Update, [RolledBack; 3]),
+            (Repair, steady, Create, [Proceed; 3]),
+            (Repair, new, Create, [Idle; 3]),
+            (Repair, begun, Create, [Idle; 3]),
+            (Inspect, steady, Update, [Drift; 3]),
+            (Release, steady, Delete, [AwaitApproval, AwaitApproval, Proceed]),
+        ];
+        for (errand, situation, action, wanted) in cases {
+            let changes = vec![Change::new(&ObjectRef::default(), "", action)];
+            let plan = Report { digest: "now".into(), changes, ..Report::default() };
+            let ruled = [(false, None), (true, Some("before")), (true, Some("now"))]
+                .map(|(manual, approved)| rule(errand, situation, &plan, manual, approved));
+            assert_eq!(ruled, wanted, "{errand:?} {situation:?} {action:?}");
+        }
+    }
+
+    #[test]
+    fn only_an_app_on_a_cycle_is_told_of_it() {
+        let graph: HashMap<_, Vec<String>> = [("a", "b"), ("b", "c d"), ("d", "b"), ("e", "e")]
+            .map(|(app, needs)| (app, needs.split(' ').map(str::to_owned).collect()))
+            .into();
+        let cycle = |start| find_cycle(start, |app| graph.get(app).map_or(&[], Vec::as_slice)).map(|way| way.concat());
+        assert_eq!(["a", "b", "e"].map(cycle), [None, Some("bdb".into()), Some("ee".into())]);
+    }
+}

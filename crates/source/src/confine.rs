@@ -1,0 +1,158 @@
+//! What a source may not do when the controller reads it on a tenant's word.
+
+use std::ffi::OsStr;
+use std::net::IpAddr;
+use std::path::Path;
+use std::process::Command;
+
+use lockage_core::Problem;
+use lockage_core::address::Addresses;
+use lockage_core::id::kinds;
+use lockage_core::object::{entries, items, text};
+use reqwest::Url;
+use serde_json::Value;
+
+use crate::host::{Failure, Host};
+use crate::{AppFile, address};
+
+/// All of the environment that a confined source, or a program run for it, can see.
+pub const VARIABLES: [&str; 6] =
+    ["PATH", "TMPDIR", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO"];
+
+/// The fields of a kustomization that hold other people's text, and never name something to load.
+const TEXT_FIELDS: &str = "metadata commonAnnotations commonLabels labels annotations literals patch";
+
+/// What is refused before anything is fetched.
+pub fn refusals(app: &AppFile) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    let mut written = app.own_objects().manifests;
+    for (index, source) in app.spec.sources.iter().enumerate() {
+        written.extend(app.inline(index).manifests);
+        if source.path.is_some() {
+            let remedy = "use git, oci, http, chart, configMap or inline";
+            let place = app.place_of(&format!("/sources/{index}/path"));
+            problems.push(Problem::new(&place, "a path is for the command line only", remedy));
+        }
+    }
+    for secret in written.iter().filter(|manifest| manifest.object.gk() == kinds::SECRET) {
+        if ["data", "stringData"].iter().any(|field| entries(&secret.object[field]).next().is_some()) {
+            let message =
+                format!("{} is written in the App, where all who may read Apps can see it", secret.object.id());
+            problems.push(Problem::new(
+                &secret.place,
+                message,
+                "encrypt it with SOPS in a source, and change its values",
+            ));
+        }
+    }
+    problems
+}
+
+/// Leaves a program no home, configuration or credentials, and no git protocol until [`Pinned::hold`] gives one.
+pub fn seal(host: &Host, command: &mut Command) {
+    command.env_clear().envs(VARIABLES.iter().filter_map(|name| Some((name, host.var(name)?))));
+    command.envs([("HOME", "/nonexistent"), ("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_TERMINAL_PROMPT", "0")]);
+    command.env("GIT_ALLOW_PROTOCOL", "none");
+}
+
+/// A git server whose addresses were checked, and to which git is held so that it resolves nothing itself.
+pub struct Pinned {
+    url: Url,
+    addresses: Vec<IpAddr>,
+}
+
+impl Pinned {
+    pub fn check(addresses: Addresses, written: &str) -> Result<Self, Failure> {
+        let whole = match written.split_once(':').filter(|_| !written.contains("://")) {
+            Some((server, path)) => format!("ssh://{server}/{path}"),
+            None => written.to_owned(),
+        };
+        let is_plain = |host: &str| host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:[]".contains(&byte));
+        let url = Url::parse(&whole)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "https" | "http" | "ssh") && url.host_str().is_some_and(is_plain));
+        let url = url.ok_or_else(|| Failure::new("the controller takes no such URL", "give one for HTTPS or SSH"))?;
+        let found = address::resolve(addresses, url.host_str().unwrap_or_default());
+        let found = found.map_err(|refused| Failure::new(refused, "check the URL"))?;
+        Ok(Self { url, addresses: found.iter().map(|found| found.ip()).collect() })
+    }
+
+    /// `ssh` is the command that uses the Secret's key, which `command` must have been given.
+    pub fn hold(&self, command: &mut Command, ssh: &str) -> Result<(), Failure> {
+        let host = self.url.host_str().unwrap_or_default();
+        command.env("GIT_ALLOW_PROTOCOL", self.url.scheme());
+        if self.url.scheme() != "ssh" {
+            let spell = |address: &IpAddr| if address.is_ipv6() { format!("[{address}]") } else { address.to_string() };
+            let addresses = self.addresses.iter().map(spell).collect::<Vec<_>>().join(",");
+            let port = self.url.port_or_known_default().unwrap_or_default();
+            command.args(["-c", "http.followRedirects=false"]);
+            if self.url.domain().is_some() {
+                command.args(["-c", &format!("http.curloptResolve={host}:{port}:{addresses}")]);
+            }
+            return Ok(());
+        }
+        let has_key = command.get_envs().any(|(name, _)| name == OsStr::new("GIT_SSH_COMMAND"));
+        let Some(address) = self.addresses.iter().min().filter(|_| has_key) else {
+            return Err(Failure::new("SSH needs a key", "give `identity` and `known_hosts` through `secretRef`"));
+        };
+        let host = host.trim_matches(['[', ']']);
+        let known_as =
+            self.url.port().filter(|port| *port != 22).map_or(host.into(), |port| format!("[{host}]:{port}"));
+        command.env("GIT_SSH_COMMAND", format!("{ssh} -o HostName={address} -o 'HostKeyAlias={known_as}'"));
+        Ok(())
+    }
+}
+
+/// Refuses a kustomization, in `folder`, that would have kustomize run a plugin or reach the network.
+pub fn kustomization(content: Option<&Value>, folder: &Path) -> Result<(), Failure> {
+    let refuse = |what: String, remedy: &str| Err(Failure::new(format!("the controller refuses {what}"), remedy));
+    let Some(content) = content else {
+        return refuse("a kustomization that it cannot read".into(), "check it with `kustomize build`");
+    };
+    for (key, value) in entries(content) {
+        // kustomize reads its keys in any letter case, and so would load what the checks here pass over.
+        let is = |names: &str| names.split(' ').any(|name| key.to_uppercase().eq_ignore_ascii_case(name));
+        if is("generators transformers validators helmCharts helmChartInflationGenerator") && !items(value).is_empty() {
+            return refuse(format!("plugins, such as `{key}`"), "use patches, or a `helm` source");
+        }
+        if !key.is_ascii() || is("resources bases components") && *key != key.to_lowercase() {
+            return refuse(format!("the key `{key}`"), "write it in lower case");
+        }
+        let is_local = |entry: &Value| folder.join(text(entry)).exists();
+        if names_a_url(key, value) || is("resources bases components") && !items(value).iter().all(is_local) {
+            return refuse(
+                format!("what is remote or missing in `{key}`"),
+                "keep it in the same repository or archive",
+            );
+        }
+    }
+    Ok(())
+}
+
+fn names_a_url(key: &str, value: &Value) -> bool {
+    match value {
+        _ if TEXT_FIELDS.split(' ').any(|field| field == key) => false,
+        // An inline patch has several lines, and a URL never does.
+        Value::String(text) => text.contains("://") && !(key == "patchesStrategicMerge" && text.trim().contains('\n')),
+        Value::Array(items) => items.iter().any(|item| names_a_url(key, item)),
+        Value::Object(map) => map.iter().any(|(key, value)| names_a_url(key, value)),
+        _ => false,
+    }
+}
+
+/// Refuses encrypted documents for which `sops` would ask a key service, with this machine's own identity.
+pub fn sops(has_keys: bool, documents: &[Value]) -> Result<(), Failure> {
+    fn needs_a_service(metadata: &Value) -> bool {
+        entries(metadata).any(|(key, value)| match key.as_str() {
+            "age" | "pgp" => false,
+            "key_groups" => items(value).iter().any(needs_a_service),
+            _ => !items(value).is_empty() || value.is_object(),
+        })
+    }
+    let sections = documents.iter().flat_map(entries).filter(|(key, _)| key.to_uppercase() == "SOPS");
+    match (has_keys, sections.map(|(_, metadata)| metadata).any(needs_a_service)) {
+        (false, _) => Err(Failure::new("it is encrypted with SOPS", "name its age key's Secret in `sops.secretRef`")),
+        (_, true) => Err(Failure::new("the controller asks no key service", "encrypt it to age recipients alone")),
+        _ => Ok(()),
+    }
+}
