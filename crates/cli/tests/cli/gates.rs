@@ -206,3 +206,21 @@ fn a_probe_on_a_shared_namespace_opens() {
     case.kubectl("label namespace labelled ready=yes");
     running.wait().exits(0);
 }
+
+#[test]
+fn watches_that_go_unread_during_a_large_phase_do_not_starve_its_writes() {
+    let case = Case::new("flood");
+    let mut objects = vec![deployment("web")];
+    for space in (0..5).map(|index| format!("flood{index}")) {
+        objects.extend(
+            maps(100)
+                .into_iter()
+                .map(|map| map.with("/metadata/namespace", &*space).with("/data/key", "x".repeat(40_000))),
+        );
+        objects.push(namespace(&space));
+    }
+    case.app(json!({"phases": [{"name": "first", "select": [of_kind("apps", "Deployment")]}]}), &objects);
+    case.run("apply --yes --no-preflight").exits(0);
+    let writes = case.requests().into_iter().filter(|request| request.name.starts_with("map") && request.is_write());
+    assert_eq!(writes.count(), 500, "a write had to be sent again");
+}

@@ -29,6 +29,11 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A watch is silent for minutes, so only pings can tell that its connection has died.
 const PING_INTERVAL: Duration = Duration::from_secs(15);
 
+/// A watch goes unread while a pass writes, and fills its stream's window. The connection's window must be far larger
+/// than those of all watches together, or they would starve the answers that the pass is waiting for.
+const STREAM_WINDOW: u32 = 1 << 20;
+const CONNECTION_WINDOW: u32 = 1 << 30;
+
 /// It blocks while a credential plugin runs.
 pub fn build(config: Config) -> Result<Transport, BoxError> {
     let mut tcp = HttpConnector::new();
@@ -88,6 +93,8 @@ where
     let client = Client::builder(TokioExecutor::new())
         .timer(TokioTimer::new())
         .http2_keep_alive_interval(PING_INTERVAL)
+        .http2_initial_stream_window_size(STREAM_WINDOW)
+        .http2_initial_connection_window_size(CONNECTION_WINDOW)
         .build::<_, Full<Bytes>>(connector);
     // On loopback, compressing costs more than it saves.
     let local = matches!(config.cluster_url.host(), Some("127.0.0.1" | "localhost" | "[::1]"));
