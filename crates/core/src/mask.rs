@@ -146,7 +146,9 @@ impl Secrets {
     /// Hides what must not be shown of a whole object. Its identity stays.
     pub fn mask_object(&self, object: &mut Object, decrypted: bool) {
         let identity = [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
-        let secret = object.gk() == kinds::SECRET;
+        // A kind that is misspelt is refused by a cluster, but `render` asks none.
+        let secret =
+            object.kind().trim_end_matches('.').eq_ignore_ascii_case("secret") || object.get("stringData").is_some();
         let kept = identity.map(|path| object.take(path));
         if secret {
             // Whatever else it has is its data, perhaps under a misspelt name.

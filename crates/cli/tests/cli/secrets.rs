@@ -36,6 +36,11 @@ fn no_command_shows_a_secrets_value() {
     }
     case.write("typo.json", object("v1", "Secret", "typo").with("/stringdata/k", CANARIES[1]).to_string());
     run("render -a typo -f typo.json", 0);
+    case.write(
+        "typo.json",
+        object("v1", "secret", "typo").with("/data/k", BASE64_STANDARD.encode(CANARIES[1])).to_string(),
+    );
+    run("render -a typo -f typo.json", 0);
     case.run("render --show-secrets").exits(0).says(&BASE64_STANDARD.encode(CANARIES[1]));
     assert_silent(&case.kubectl("get cm/lockage.canary -o yaml"));
 
