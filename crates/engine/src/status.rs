@@ -117,6 +117,8 @@ async fn survey(
     };
     let looks = targets.chunks(together.max(1)).map(|some| observer.all(some, learn));
     let observed: Vec<Observed> = join_all(looks).await.into_iter().flatten().collect();
+    // Those that are not well were kept without being shown to `learn`.
+    observed.iter().filter_map(Observed::object).for_each(&inspect);
     if let Some(Observed::Unreadable(refusal)) =
         observed.iter().find(|observed| matches!(observed, Observed::Unreadable(refusal) if refusal.code == 0))
     {

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod case;
+mod controller;
 mod crashes;
 mod dashboard;
 mod deliver;

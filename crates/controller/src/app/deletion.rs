@@ -3,6 +3,8 @@
 use jiff::SignedDuration;
 use lockage_core::app::{Errand, State};
 use lockage_core::id::kinds;
+use lockage_core::record::Outcome;
+use lockage_core::report::{Action, Change};
 use lockage_core::spec::DeletionPolicy;
 use lockage_core::{Object, ObjectRef};
 use lockage_engine::Request;
@@ -70,9 +72,9 @@ impl Run {
         };
         let request = Request::delete(cluster, &self.id, orphan, options).await.map_err(failed)?;
         // While all that is left is held, running again would write the record and run the hooks for nothing.
-        let errand = if self.is_held(cluster).await { Errand::Inspect } else { Errand::Finish };
+        let errand = if self.has_begun(cluster).await { Errand::Inspect } else { Errand::Finish };
         let mut report = self.attempt(cluster, &request, errand).await?.succeeded()?;
-        let is_hold = |change: &lockage_core::report::Change| change.action == lockage_core::report::Action::Hold;
+        let is_hold = |change: &Change| change.action == Action::Hold;
         if errand == Errand::Inspect && (report.changes.is_empty() || !report.changes.iter().all(is_hold)) {
             report = self.attempt(cluster, &request, Errand::Finish).await?.succeeded()?;
         }
@@ -80,8 +82,8 @@ impl Run {
     }
 
     /// Whether an earlier run has begun the deletion, and not ended it.
-    async fn is_held(&self, cluster: &Cluster) -> bool {
+    async fn has_begun(&self, cluster: &Cluster) -> bool {
         let record = lockage_engine::record(cluster, &self.id).await.unwrap_or_default();
-        record.active().is_some_and(|active| active.outcome == lockage_core::record::Outcome::Deleting)
+        record.active().is_some_and(|active| active.outcome == Outcome::Deleting)
     }
 }

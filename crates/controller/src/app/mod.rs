@@ -7,6 +7,7 @@ mod gauges;
 mod inbox;
 mod keeper;
 mod members;
+mod metadata;
 mod run;
 mod turns;
 mod wish;

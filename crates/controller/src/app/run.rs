@@ -3,18 +3,15 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use lockage_core::app::{
-    APPROVED, Delivery, Errand, FINALIZER, PlanStatus, Ruling, State, explain_failure, restores, rule,
-};
+use lockage_core::app::{Delivery, Errand, PlanStatus, Ruling, State, explain_failure, restores, rule};
 use lockage_core::mask::Secrets;
-use lockage_core::object::items;
 use lockage_core::prune::{Guards, Limit};
-use lockage_core::report::{Action, Conclusion, Report};
+use lockage_core::report::{Action, Change, Conclusion, Report};
 use lockage_core::spec::{Approval, DriftPolicy};
-use lockage_core::{AppId, Object, ObjectRef, keys, words};
-use lockage_engine::cluster::{Cluster, PatchType};
+use lockage_core::{AppId, ObjectRef, words};
+use lockage_engine::cluster::Cluster;
 use lockage_engine::{Error, Event, Options, Request, Review, Stop};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Notify;
 use tokio::time::{Duration, Instant};
 
@@ -101,6 +98,11 @@ impl Run {
             }),
             Event::Waiting(resources) => inbox.note(|notes| {
                 let progress = notes.progress.get_or_insert_default();
+                // The engine announces no phase when there is only one.
+                if let Some(first) = resources.first().filter(|_| progress.rollout.of == 0) {
+                    (progress.rollout.phase, progress.rollout.number, progress.rollout.of) =
+                        (first.phase.clone(), 1, 1);
+                }
                 progress.rollout.waiting_for = resources.iter().take(MOST_AWAITED).map(Into::into).collect();
                 notes.stale |= !std::mem::replace(&mut progress.is_waiting, true);
                 idle.notify_one();
@@ -156,7 +158,7 @@ impl Run {
             }
             _ => {
                 let report = Attempt { ruling, report, settled }.succeeded()?;
-                let drift = (ruling == Some(Ruling::Drift)).then(|| drift_of(&report));
+                let drift = (ruling == Some(Ruling::Drift)).then(|| drift_of(&report)).flatten();
                 let held = self.release_held(cluster, request, &report).await?;
                 Finding { drift, ..held.unwrap_or(Finding { delivery: Some(delivered), ..Finding::default() }) }
             }
@@ -193,7 +195,7 @@ impl Run {
         let request = request.map_err(|error| Setback::of_error(cluster, &error))?;
         let mends = self.wish.control().drift_policy.unwrap_or_default() == DriftPolicy::Repair;
         let attempt = self.attempt(cluster, &request, if mends { Errand::Repair } else { Errand::Inspect }).await?;
-        let drift = Some(drift_of(&attempt.report)).filter(|drift| drift.total > 0);
+        let drift = drift_of(&attempt.report);
         match (attempt.ruling, attempt.report.result) {
             (Some(Ruling::Idle), _) => Ok(Finding::default()),
             (Some(Ruling::Drift), _) => Ok(Finding { drift, ..Finding::default() }),
@@ -239,46 +241,6 @@ impl Run {
         let transition = Transition { id, uid, warning, reason: reason.into(), message: message.into() };
         self.apps.controller.announcer.announce(&transition);
     }
-
-    /// An approval is for one plan, once: it is withdrawn when that plan is carried out, and when there is another.
-    pub async fn spend_approval(&self) -> Result<(), Setback> {
-        let Some(approved) = self.wish.approved.as_deref() else { return Ok(()) };
-        self.edit(|app| (app.annotation(APPROVED) == Some(approved)).then(|| json!({"annotations": {APPROVED: null}})))
-            .await
-    }
-
-    pub async fn set_finalizer(&self, wanted: bool) -> Result<(), Setback> {
-        self.edit(|app| {
-            let present = items(&app["metadata"]["finalizers"]);
-            let others = present.iter().filter(|finalizer| *finalizer != FINALIZER).cloned();
-            let finalizers: Vec<Value> = others.chain(wanted.then(|| FINALIZER.into())).collect();
-            (finalizers.len() != present.len()).then(|| json!({"finalizers": finalizers}))
-        })
-        .await
-    }
-
-    /// Patches the App's metadata with what `change` makes of its present state.
-    async fn edit(&self, change: impl Fn(&Object) -> Option<Value>) -> Result<(), Setback> {
-        let (cluster, endpoint, id) = (&self.apps.controller.cluster, APP.endpoint(), object_of(&self.id));
-        let failed = |refusal| Setback {
-            transient: true,
-            ..Setback::new(State::Failed, format!("cannot update the App: {refusal}"))
-        };
-        let mut conflicts = 0;
-        loop {
-            let app = cluster.find::<Object>(&endpoint.get(&id).metadata()).await.map_err(failed)?;
-            let app = app
-                .filter(|app| app.uid() == self.wish.uid)
-                .ok_or_else(|| Setback::new(State::Failed, "the App is gone"))?;
-            let Some(mut metadata) = change(&app) else { return Ok(()) };
-            metadata["resourceVersion"] = app.resource_version().into();
-            let patch = endpoint.patch(&id, PatchType::Merge, &json!({"metadata": metadata}), keys::MANAGER);
-            match cluster.send(&patch.metadata()).await {
-                Err(refusal) if refusal.code == 409 && conflicts < 5 => conflicts += 1,
-                sent => return sent.map(drop).map_err(failed),
-            }
-        }
-    }
 }
 
 impl Attempt {
@@ -304,6 +266,9 @@ fn awaiting(state: State, report: &Report) -> Finding {
     Finding { delivery: Some(state.because(message)), plan, ..Finding::default() }
 }
 
-fn drift_of(report: &Report) -> PlanStatus {
-    PlanStatus::new(&report.digest, report.changes.iter().filter(|change| restores(change.action)))
+/// A field that was changed and changed back has a new manager, and is no drift to report.
+fn drift_of(report: &Report) -> Option<PlanStatus> {
+    let differs =
+        |change: &&Change| restores(change.action) && (change.action != Action::Update || !change.diff.is_empty());
+    Some(PlanStatus::new(&report.digest, report.changes.iter().filter(differs))).filter(|drift| drift.total > 0)
 }

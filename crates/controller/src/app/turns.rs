@@ -1,10 +1,15 @@
 //! Bounds how much work is done at once, without letting slow work stand in the way of the rest.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::pin::pin;
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
+
+/// A fetch holds a thread for as long as its server dawdles, so no one namespace may hold them all.
+const FETCHES_OF_A_NAMESPACE: usize = 16;
 
 /// Each sort of work has a queue of its own, so that a repair never waits behind a thousand routine plans.
 pub struct Turns {
@@ -12,6 +17,7 @@ pub struct Turns {
     pub deliver: Queue,
     pub repair: Queue,
     pub look: Queue,
+    fetchers: RefCell<HashMap<String, Weak<Semaphore>>>,
 }
 
 pub struct Queue {
@@ -36,7 +42,19 @@ impl Turns {
             deliver: queue(workers, 5),
             repair: queue(workers, 2),
             look: queue(workers, 2),
+            fetchers: RefCell::default(),
         }
+    }
+
+    /// The places that the fetches of one namespace share.
+    pub fn fetchers(&self, namespace: &str) -> Rc<Semaphore> {
+        let mut all = self.fetchers.borrow_mut();
+        all.get(namespace).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let places = Rc::new(Semaphore::new(FETCHES_OF_A_NAMESPACE));
+            all.retain(|_, places| places.strong_count() > 0);
+            all.insert(namespace.to_owned(), Rc::downgrade(&places));
+            places
+        })
     }
 
     pub fn depths(&self) -> [(&'static str, usize); 4] {

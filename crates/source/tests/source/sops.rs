@@ -89,3 +89,14 @@ fn encrypted_values_and_resources_pass_through_renderers() {
     assert_eq!(rendered.manifests[0].object["data"]["url"], "db://hunter2@db");
     assert_eq!(rendered.manifests[0].confidential, ["hunter2"]);
 }
+
+#[test]
+fn a_confined_source_is_decrypted_only_with_its_own_secret() {
+    let folder = Folder::with(&[("s.yaml", SECRET)]);
+    let encrypted = encrypt(&folder, "s.yaml", "^data$");
+    let request = Request { confined: Some(Default::default()), ..with_key(folder.request(&["sops"])) };
+    let request = with_object(request, &[("s.yaml", &encrypted), ("age.agekey", IDENTITY)]);
+    refused(folder.render_sources("{configMap: {name: it}}", &request), "sops.secretRef");
+    let rendered = folder.render_sources("{configMap: {name: it}, sops: {secretRef: {name: it}}}", &request);
+    assert_eq!(rendered.unwrap().manifests[0].object["data"]["password"], "aHVudGVyMg==");
+}

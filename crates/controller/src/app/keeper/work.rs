@@ -77,6 +77,8 @@ impl Keeper {
                 let cluster = account(&apps.controller, &id, &wish).await?;
                 fetch(&apps.controller, &cluster, &id, &wish).await.map(Box::new)
             };
+            let fetchers = apps.turns.fetchers(&id.namespace);
+            let _place = fetchers.acquire().await;
             apps.turns.fetch.run(work, pending()).await
         });
         self.fetching = Some(Fetching { wish: self.wish.clone(), task });

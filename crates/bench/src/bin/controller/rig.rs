@@ -1,0 +1,171 @@
+//! The cluster that the controller is measured in, and the controller's process.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use lockage_core::Object;
+use lockage_engine::app_endpoint;
+use lockage_engine::cluster::{Call, Change, Cluster, Connection, Endpoint};
+use lockage_sandbox::testing::Sandbox;
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use crate::Result;
+
+pub const NAMESPACES: usize = 50;
+/// With no request for this long, the controller has done all that it had to.
+pub const QUIET: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(1800);
+const USER: &str = "controller";
+
+pub fn namespace(index: usize) -> String {
+    format!("team{}", index % NAMESPACES)
+}
+
+pub fn app_name(index: usize) -> String {
+    format!("app{index}")
+}
+
+pub fn be_patient(since: Instant) -> Result<()> {
+    if since.elapsed() < PATIENCE { Ok(()) } else { Err("the controller never got there".into()) }
+}
+
+/// What an App's status says of its present generation.
+pub struct Seen {
+    pub ready: bool,
+    pub waiting: bool,
+}
+
+pub struct Rig<'a> {
+    sandbox: &'a Sandbox,
+    cluster: Cluster,
+    lockage: &'a Path,
+    kubeconfig: PathBuf,
+    seen: watch::Receiver<HashMap<String, Seen>>,
+}
+
+/// It is killed when it is dropped.
+pub struct Controller(Child);
+
+impl<'a> Rig<'a> {
+    pub async fn new(sandbox: &'a Sandbox, lockage: &'a Path) -> Result<Self> {
+        let connection = Connection { kubeconfig: Some(sandbox.kubeconfig().into()), ..Connection::default() };
+        let cluster = Cluster::connect(&connection, Arc::new(drop)).await?;
+        let (tell, seen) = watch::channel(HashMap::new());
+        let rig = Self { sandbox, cluster, lockage, kubeconfig: sandbox.user(USER, &["system:masters"]), seen };
+
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let version =
+            json!({"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
+        let names = json!({"kind": "Gauge", "plural": "gauges"});
+        let spec = json!({"group": "bench.example.com", "scope": "Namespaced", "names": names, "versions": [version]});
+        let definitions = ("apiextensions.k8s.io", "CustomResourceDefinition");
+        rig.make(definitions, "", "gauges.bench.example.com", json!({"spec": spec})).await?;
+        let rbac = "rbac.authorization.k8s.io";
+        let role = json!({"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"});
+        let rights = json!({"roleRef": role, "subjects": [{"kind": "Group", "name": "system:serviceaccounts"}]});
+        rig.make((rbac, "ClusterRoleBinding"), "", "accounts", rights).await?;
+        for name in (0..NAMESPACES).map(namespace) {
+            rig.make(("", "Namespace"), "", &name, json!({})).await?;
+            rig.make(("", "ServiceAccount"), &name, "deployer", json!({})).await?;
+        }
+        let install = Command::new(lockage)
+            .args(["install", "--crds-only", "--kubeconfig"])
+            .arg(sandbox.kubeconfig())
+            .output()?;
+        if !install.status.success() {
+            return Err(format!("cannot install the CRDs: {}", String::from_utf8_lossy(&install.stderr)).into());
+        }
+        tokio::spawn(follow(rig.cluster.clone(), tell));
+        Ok(rig)
+    }
+
+    async fn make(&self, kind: (&str, &str), namespace: &str, name: &str, mut object: serde_json::Value) -> Result<()> {
+        let endpoint = Endpoint::built_in(kind);
+        (object["apiVersion"], object["kind"]) = (endpoint.api_version().into(), kind.1.into());
+        object["metadata"] = json!({"name": name});
+        self.send(&endpoint.post(namespace, &object)).await
+    }
+
+    pub async fn send(&self, call: &Call) -> Result<()> {
+        self.cluster.send(call).await.map(drop).map_err(|refusal| refusal.to_string().into())
+    }
+
+    pub fn controller(&self) -> Result<Controller> {
+        let log = std::fs::File::options().create(true).append(true).open(self.sandbox.dir().join("controller.log"))?;
+        let mut command = Command::new(self.lockage);
+        command.args(["controller", "--listen=127.0.0.1:0", "--default-service-account=deployer", "--kubeconfig"]);
+        Ok(Controller(command.arg(&self.kubeconfig).stdout(Stdio::null()).stderr(log).spawn()?))
+    }
+
+    pub async fn until(&self, holds: impl FnMut(&HashMap<String, Seen>) -> bool) -> Result<()> {
+        timeout(PATIENCE, self.seen.clone().wait_for(holds)).await??;
+        Ok(())
+    }
+
+    /// The controller's requests so far, by the server's audit log, but for those on its leader's Lease.
+    fn requests(&self) -> impl Iterator<Item = lockage_sandbox::testing::Request> {
+        self.sandbox.requests(USER).into_iter().filter(|it| it.resource != "leases" || it.namespace != "default")
+    }
+
+    pub fn writes(&self) -> usize {
+        self.requests().filter(|request| request.is_write()).count()
+    }
+
+    pub async fn until_quiet(&self) -> Result<()> {
+        let (started, mut before) = (Instant::now(), None);
+        while before.replace(self.requests().count()) != before {
+            be_patient(started)?;
+            sleep(QUIET).await;
+        }
+        Ok(())
+    }
+}
+
+async fn follow(cluster: Cluster, tell: watch::Sender<HashMap<String, Seen>>) {
+    let note = |app: Object| {
+        let current = app["status"]["observedGeneration"].as_i64() == app.generation();
+        let ready = current && app.condition("Ready").is_some_and(|ready| ready["status"] == "True");
+        let waiting = current && app["status"]["rollout"]["waitingFor"][0].is_object();
+        tell.send_modify(|seen| _ = seen.insert(app.name().to_owned(), Seen { ready, waiting }));
+    };
+    let endpoint = app_endpoint();
+    let list = endpoint.list("");
+    loop {
+        if let Ok(mut version) = cluster.each(&endpoint, &list, note).await
+            && let Ok(mut stream) = cluster.watch(&endpoint, &list, &mut version).await
+        {
+            while let Ok(Some(Change::Added(app) | Change::Modified(app))) = stream.next().await {
+                note(app);
+            }
+        }
+        sleep(Duration::from_millis(10)).await;
+    }
+}
+
+impl Controller {
+    /// Its resident memory in MiB: now, and at its most. Only Linux says.
+    pub fn memory(&self) -> Result<(f64, f64)> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
+        let field = |name| {
+            let line = status.lines().find_map(|line| line.strip_prefix(name))?;
+            Some(line.trim().trim_end_matches(" kB").parse::<f64>().ok()? / 1024.0)
+        };
+        Ok(field("VmRSS:").zip(field("VmHWM:")).ok_or("the controller has ended")?)
+    }
+
+    pub fn terminate(mut self) -> Result<()> {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), rustix::process::Signal::TERM)?;
+        if self.0.wait()?.success() { Ok(()) } else { Err("the controller did not stop in good order".into()) }
+    }
+}
+
+impl Drop for Controller {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}

@@ -1,0 +1,119 @@
+//! After the rollout: health, drift, and how they are made known.
+
+use std::path::Path;
+
+use lockage_sandbox::testing::tool;
+
+use super::*;
+use crate::case::{feed, finish};
+
+#[test]
+fn drift_is_repaired_or_reported_and_a_fight_is_slowed() {
+    let case = Case::tenant("drifting");
+    let controller = case.controller("");
+    case.put_app("mended", inline(&[map("a"), map("b")]));
+    case.put_app("told", inline(&[map("c")]).with("/driftPolicy", "Report"));
+    ["mended", "told"].iter().for_each(|name| drop(case.is_ready(name)));
+    let set = |name: &str, value: &str| case.patch(&format!("configmap/{name}"), json!({"data": {"key": value}}));
+    let value = |name: &str| case.get(&format!("configmap/{name}"))["data"]["key"].take();
+
+    set("c", "edited");
+    let status = case.status_when("told", "drift", |status| condition(status, "Drifted")["status"] == "True");
+    assert_eq!(status["drift"]["changes"][0]["diff"][0], r#"data.key: "edited" -> "value""#);
+    case.on_app("told", "reconcile").exits(0);
+    assert_eq!(value("c"), "edited");
+    set("c", "value");
+    case.status_when("told", "no drift", |status| condition(status, "Drifted")["status"] == "False");
+
+    case.kubectl("annotate configmap/b example.com/note=theirs");
+    until("the controller backs off", || {
+        set("a", "theirs");
+        case.get("apps.lockage.dev/mended")["status"]["drift"].to_string().contains("keeps changing it")
+    });
+    until("the last word", || value("a") == "value");
+    assert_eq!(case.writes_to("configmaps").iter().filter(|name| *name == "b").count(), 1);
+    assert_eq!(case.is_ready("mended")["revision"], 1);
+    assert!(controller.metrics().contains(r#"lockage_drift_repairs_total{namespace="drifting",app="mended"}"#));
+    case.has_event("DriftRepaired");
+}
+
+#[test]
+fn a_change_of_health_reaches_status_events_webhooks_and_prometheus_and_applies_nothing() {
+    let case = Case::tenant("unwell");
+    case.create(&[crd("unwell", true)]);
+    case.kubectl("wait --for=condition=Established crd/widgets.unwell.example.com");
+    let calls = AtomicUsize::new(0);
+    let hook = Web::start(move |_| (if calls.fetch_add(1, Ordering::Relaxed) == 0 { 503 } else { 200 }, String::new()));
+    let controller = case.controller(&format!("--allow-loopback --max-resource-series 2 --notify {}", hook.url));
+    let report = |phase: &str, ready: &str| {
+        let conditions = json!([{"type": "Synced", "status": ready, "reason": phase, "message": "so it says"}]);
+        case.patch(
+            "widgets.unwell.example.com/db --subresource status",
+            json!({"status": {"phase": phase, "conditions": conditions}}),
+        );
+    };
+    let rule =
+        json!({"group": "unwell.example.com", "current": "status.phase == 'Up'", "failed": "status.phase == 'Lost'"});
+    let widgets = of_kind("unwell.example.com", "Widget");
+    let exposed = json!([{"type": "DbReady", "selector": widgets}, {"type": "DbSynced", "selector": widgets, "condition": "Synced"}]);
+    let objects = [map("a"), map("b"), widget("unwell", "db")];
+    case.put_app("shop", inline(&objects).with("/healthRules", json!([rule])).with("/exposeConditions", exposed));
+    until("the widget is made", || case.exists("widgets.unwell.example.com/db"));
+    report("Up", "True");
+    assert_eq!(condition(&case.is_ready("shop"), "DbReady")["status"], "True");
+
+    let patches = || {
+        case.requests().iter().filter(|it| it.verb == "patch" && !["apps", "leases"].contains(&&*it.resource)).count()
+    };
+    let before = patches();
+    report("Lost", "False");
+    let status = case.status_when("shop", "Degraded", |status| status["health"] == "Degraded");
+    assert_eq!((&status["resources"][0]["name"], &status["summary"]["degraded"]), (&json!("db"), &json!(1)));
+    assert_eq!(
+        ["Ready", "Healthy", "DbReady", "DbSynced"].map(|kind| text(&condition(&status, kind)["status"])),
+        ["False"; 4]
+    );
+    assert_eq!(condition(&status, "DbSynced")["reason"], "Lost");
+    case.has_event("Degraded");
+    until("the notification", || hook.bodies().iter().any(|body| body.contains(r#""reason":"Degraded""#)));
+    assert_eq!(hook.bodies()[0], hook.bodies()[1], "the refused notification was not sent again");
+    scrape(&case, &controller);
+
+    let writes = case.writes_to("apps").len();
+    (0..15).for_each(|_| [("Up", "True"), ("Lost", "False")].iter().for_each(|(phase, ready)| report(phase, ready)));
+    report("Up", "True");
+    case.is_ready("shop");
+    assert!(case.writes_to("apps").len() - writes < 25, "each flap was written");
+    assert_eq!(patches(), before, "a change of health was planned or applied");
+}
+
+/// Has real Prometheus scrape the controller, load the rules, and answer each of the dashboard's queries.
+fn scrape(case: &Case, controller: &Running) {
+    let deploy = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy");
+    let promtool = |arguments: &str| case.program(tool("promtool"), arguments);
+    finish(promtool("test rules").arg(deploy.join("alerts.test.yaml"))).exits(0);
+    let metrics = controller.metrics();
+    feed(&mut promtool("check metrics"), &metrics).exits(0);
+    assert!(metrics.contains("lockage_resource_series_omitted 1\n"), "{metrics}");
+
+    let job = json!({"job_name": "lockage", "static_configs": [{"targets": [controller.address()]}]});
+    let global = json!({"scrape_interval": "1s", "evaluation_interval": "1s"});
+    let config = json!({"global": global, "scrape_configs": [job], "rule_files": [deploy.join("alerts.yaml")]});
+    case.write("prometheus.yml", config.to_string());
+    let address = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a free port");
+    let _prometheus =
+        Running::start(case, &mut case.program(tool("prometheus"), &format!("--web.listen-address={address}")));
+    let query = |query: &str| finish(promtool(&format!("query instant http://{address}")).arg(query));
+    until("the alert is pending", || {
+        query("ALERTS{alertname='LockageResourceUnhealthy'}").out.contains(r#"name="db""#)
+    });
+    let dashboard: Value =
+        serde_json::from_slice(&fs::read(deploy.join("dashboard.json")).expect("it is there")).expect("JSON");
+    for panel in items(&dashboard["panels"]) {
+        let expression = text(&panel["targets"][0]["expr"]).replace("$namespace", ".*");
+        query(&expression).exits(0);
+        let is_word = |c: char| c.is_ascii_alphabetic() || c == '_';
+        let metric = expression.split(|c| !is_word(c)).find(|word| word.starts_with("lockage_")).expect("a metric");
+        assert!(metrics.contains(metric) || metric == "lockage_drift_repairs_total", "there is no {metric}");
+    }
+}

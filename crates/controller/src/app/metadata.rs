@@ -1,0 +1,53 @@
+//! The controller's changes to an App's own metadata.
+
+use lockage_core::app::{APPROVED, FINALIZER, State};
+use lockage_core::object::items;
+use lockage_core::{Object, keys};
+use lockage_engine::cluster::PatchType;
+use serde_json::{Value, json};
+
+use super::APP;
+use super::fetch::Setback;
+use super::run::{Run, object_of};
+
+impl Run {
+    /// An approval is for one plan, once: it is withdrawn when that plan is carried out, and when there is another.
+    pub async fn spend_approval(&self) -> Result<(), Setback> {
+        let Some(approved) = self.wish.approved.as_deref() else { return Ok(()) };
+        self.edit(|app| (app.annotation(APPROVED) == Some(approved)).then(|| json!({"annotations": {APPROVED: null}})))
+            .await
+    }
+
+    pub async fn set_finalizer(&self, wanted: bool) -> Result<(), Setback> {
+        self.edit(|app| {
+            let present = items(&app["metadata"]["finalizers"]);
+            let others = present.iter().filter(|finalizer| *finalizer != FINALIZER).cloned();
+            let finalizers: Vec<Value> = others.chain(wanted.then(|| FINALIZER.into())).collect();
+            (finalizers.len() != present.len()).then(|| json!({"finalizers": finalizers}))
+        })
+        .await
+    }
+
+    /// Patches the App's metadata with what `change` makes of its present state.
+    async fn edit(&self, change: impl Fn(&Object) -> Option<Value>) -> Result<(), Setback> {
+        let (cluster, endpoint, id) = (&self.apps.controller.cluster, APP.endpoint(), object_of(&self.id));
+        let failed = |refusal| Setback {
+            transient: true,
+            ..Setback::new(State::Failed, format!("cannot update the App: {refusal}"))
+        };
+        let mut conflicts = 0;
+        loop {
+            let app = cluster.find::<Object>(&endpoint.get(&id).metadata()).await.map_err(failed)?;
+            let app = app
+                .filter(|app| app.uid() == self.wish.uid)
+                .ok_or_else(|| Setback::new(State::Failed, "the App is gone"))?;
+            let Some(mut metadata) = change(&app) else { return Ok(()) };
+            metadata["resourceVersion"] = app.resource_version().into();
+            let patch = endpoint.patch(&id, PatchType::Merge, &json!({"metadata": metadata}), keys::MANAGER);
+            match cluster.send(&patch.metadata()).await {
+                Err(refusal) if refusal.code == 409 && conflicts < 5 => conflicts += 1,
+                sent => return sent.map(drop).map_err(failed),
+            }
+        }
+    }
+}
