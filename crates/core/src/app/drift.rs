@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::digest::Digest;
+use crate::digest::{Digest, Hasher};
 use crate::observed::Observed;
 use crate::record::Entry;
 use crate::{AppId, ObjectRef};
@@ -23,7 +23,9 @@ pub fn departure(app: &AppId, entry: &Entry, observed: &Observed) -> Option<Dige
         Observed::Present(seen) if seen.terminating => None,
         Observed::Present(seen) => {
             let is_ours = entry.shared || seen.marks.is_member(app, Some(entry));
-            (!is_ours || seen.fingerprint != applied.fingerprint).then_some(seen.fingerprint)
+            // A field that someone has taken over is no longer in the fingerprint, whatever they make of it next.
+            (!is_ours || seen.fingerprint != applied.fingerprint)
+                .then(|| Hasher::default().text(&seen.resource_version).finish())
         }
     }
 }

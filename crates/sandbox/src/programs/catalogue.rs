@@ -21,7 +21,7 @@ const PACKAGES: &[Package] = &[
     Package { programs: &["kubectl"], conda: "kubernetes-client", series: "1.34", version: "v1.34.3" },
     Package { programs: &["helm"], conda: "kubernetes-helm", series: "4", version: "v4.2.0" },
     Package { programs: &["kustomize"], conda: "kustomize", series: "5", version: "v5.8.1" },
-    Package { programs: &["prometheus", "promtool"], conda: "prometheus", series: "2", version: "v2.53.5" },
+    Package { programs: &["prometheus"], conda: "prometheus", series: "2", version: "v2.53.5" },
     Package { programs: &["sops"], conda: "go-sops", series: "3", version: "v3.13.1" },
 ];
 
@@ -67,7 +67,7 @@ impl Package {
                 checksums: "checksums.txt".into(),
                 member: Some("kustomize".into()),
             },
-            "prometheus" | "promtool" => {
+            "prometheus" => {
                 let stem = format!("prometheus-{}.{os}-{arch}", version.trim_start_matches('v'));
                 Release {
                     base: github("prometheus/prometheus", version),

@@ -115,11 +115,16 @@ fn http_takes_a_password_and_an_unchanged_ref_is_only_listed() {
     let source = format!("{{git: {{url: '{}', secretRef: {{name: it}}}}}}", server.url("shop.git"));
     let request = with_object(repository.0.request(&[]), &[("username", "me"), ("password", "hunter2")]);
     assert_eq!(names(repository.0.render_sources(&source, &request)), ["a", "b"]);
+    let confined = Some(lockage_core::address::Addresses { loopback: true, link_local: false });
+    let request = lockage_source::Request { confined, ..request };
+    assert_eq!(names(repository.0.render_sources(&source.replace("127.0.0.1", "localhost"), &request)), ["a", "b"]);
 
     refused(repository.fetch(&server.url("shop.git")), "cannot fetch");
     repository.0.write(".home/.gitconfig", "[credential]\nhelper = store\n");
     repository.0.write(".home/.git-credentials", format!("http://me:hunter2@{}\n", server.address));
     assert_eq!(names(repository.fetch(&server.url("shop.git"))), ["a", "b"]);
+    let without_secret = format!("{{git: {{url: '{}'}}}}", server.url("shop.git"));
+    refused(repository.0.render_sources(&without_secret, &request), "cannot fetch");
 }
 
 #[test]
