@@ -1073,6 +1073,296 @@ spec:
                 description: Moves every namespaced object here, with the subjects and service references that point at them.
                 maxLength: 4096
                 type: string
+              tests:
+                description: Tests that a revision must pass, in order, after its last gate and before anything is pruned.
+                items:
+                  description: "A test that a revision must pass: a `name`, or `helmHooks`."
+                  properties:
+                    helmHooks:
+                      description: Stands for the Pods and Jobs that are Helm test hooks.
+                      type: boolean
+                    name:
+                      description: A Test among the manifests, or else in the app's home namespace.
+                      maxLength: 4096
+                      type: string
+                    namespace:
+                      description: Where it runs. That of the Test unless set.
+                      maxLength: 4096
+                      type: string
+                    spec:
+                      description: The test itself, written in place.
+                      properties:
+                        historyLimit:
+                          description: How many finished TestRuns are kept. 20 unless set.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        http:
+                          description: One request, and the answer that passes.
+                          properties:
+                            body:
+                              description: The body to send.
+                              maxLength: 4096
+                              type: string
+                            bodyContains:
+                              description: Text that the first MiB of the answer must hold.
+                              maxLength: 4096
+                              type: string
+                            headers:
+                              additionalProperties:
+                                maxLength: 4096
+                                type: string
+                              description: Headers to send.
+                              type: object
+                            method:
+                              description: "`GET` unless set."
+                              maxLength: 4096
+                              type: string
+                            status:
+                              description: The status that passes. Any below 400 unless set.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            url:
+                              description: Where to send it.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: A JobSpec. The test passes when the Job completes.
+                          x-kubernetes-preserve-unknown-fields: true
+                        resource:
+                          description: An object to create, and what judges it.
+                          properties:
+                            failureProbes:
+                              description: It fails as soon as one of these holds.
+                              items:
+                                description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                properties:
+                                  cel:
+                                    description: An expression is true.
+                                    properties:
+                                      expression:
+                                        description: CEL over `self` and the object's top-level keys.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                      message:
+                                        description: Shown while the expression is not true.
+                                        maxLength: 4096
+                                        type: string
+                                    required:
+                                    - expression
+                                    type: object
+                                  conditionEqual:
+                                    description: A condition has this status.
+                                    properties:
+                                      status:
+                                        description: "`\"True\"` or `\"False\"`."
+                                        enum:
+                                        - "True"
+                                        - "False"
+                                        type: string
+                                      type:
+                                        description: The condition's type, such as `Ready`.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - type
+                                    - status
+                                    type: object
+                                  fieldValue:
+                                    description: A field has this value.
+                                    properties:
+                                      fieldPath:
+                                        description: A path, such as `status.phase`.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                      value:
+                                        description: Numbers and booleans compare by their text.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    - value
+                                    type: object
+                                  fieldsEqual:
+                                    description: Two fields are equal.
+                                    properties:
+                                      fieldA:
+                                        description: A path, such as `spec.replicas`.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                      fieldB:
+                                        description: A path, such as `status.readyReplicas`.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - fieldA
+                                    - fieldB
+                                    type: object
+                                  type:
+                                    description: Which member is used.
+                                    enum:
+                                    - ConditionEqual
+                                    - FieldsEqual
+                                    - FieldValue
+                                    - CEL
+                                    type: string
+                                required:
+                                - type
+                                type: object
+                                x-kubernetes-validations:
+                                - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                  rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                  rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                  rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                - message: cel is required when type is CEL, and forbidden otherwise
+                                  rule: (self.type == 'CEL') == has(self.cel)
+                              maxItems: 128
+                              type: array
+                            object:
+                              description: The whole object. Each attempt gives it a name and a namespace.
+                              x-kubernetes-preserve-unknown-fields: true
+                            probes:
+                              description: It passes when all of these hold.
+                              items:
+                                description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                properties:
+                                  cel:
+                                    description: An expression is true.
+                                    properties:
+                                      expression:
+                                        description: CEL over `self` and the object's top-level keys.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                      message:
+                                        description: Shown while the expression is not true.
+                                        maxLength: 4096
+                                        type: string
+                                    required:
+                                    - expression
+                                    type: object
+                                  conditionEqual:
+                                    description: A condition has this status.
+                                    properties:
+                                      status:
+                                        description: "`\"True\"` or `\"False\"`."
+                                        enum:
+                                        - "True"
+                                        - "False"
+                                        type: string
+                                      type:
+                                        description: The condition's type, such as `Ready`.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - type
+                                    - status
+                                    type: object
+                                  fieldValue:
+                                    description: A field has this value.
+                                    properties:
+                                      fieldPath:
+                                        description: A path, such as `status.phase`.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                      value:
+                                        description: Numbers and booleans compare by their text.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    - value
+                                    type: object
+                                  fieldsEqual:
+                                    description: Two fields are equal.
+                                    properties:
+                                      fieldA:
+                                        description: A path, such as `spec.replicas`.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                      fieldB:
+                                        description: A path, such as `status.readyReplicas`.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - fieldA
+                                    - fieldB
+                                    type: object
+                                  type:
+                                    description: Which member is used.
+                                    enum:
+                                    - ConditionEqual
+                                    - FieldsEqual
+                                    - FieldValue
+                                    - CEL
+                                    type: string
+                                required:
+                                - type
+                                type: object
+                                x-kubernetes-validations:
+                                - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                  rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                  rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                  rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                - message: cel is required when type is CEL, and forbidden otherwise
+                                  rule: (self.type == 'CEL') == has(self.cel)
+                              maxItems: 128
+                              type: array
+                          required:
+                          - object
+                          type: object
+                        retries:
+                          description: How often a failed attempt is repeated, at most 10 times. A suite's is the default for its Tests.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        serviceAccountName:
+                          description: The ServiceAccount, of the Test's namespace, that the controller runs its TestRuns as.
+                          maxLength: 4096
+                          type: string
+                        suite:
+                          description: Other Tests, run in order until one fails.
+                          items:
+                            description: A Test of the same namespace.
+                            properties:
+                              name:
+                                description: The Test's name.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          maxItems: 128
+                          type: array
+                        timeout:
+                          description: How long one attempt may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                          maxLength: 4096
+                          type: string
+                      type: object
+                  type: object
+                maxItems: 128
+                type: array
             type: object
           status:
             default:
@@ -1417,6 +1707,1277 @@ spec:
     subresources:
       status: {}
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: tests.lockage.dev
+spec:
+  group: lockage.dev
+  names:
+    categories:
+    - lockage
+    kind: Test
+    plural: tests
+    singular: test
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Job, an HTTP check, any resource judged by probes, or a suite of other Tests.
+        properties:
+          spec:
+            description: Exactly one of `job`, `http`, `resource` and `suite`.
+            properties:
+              historyLimit:
+                description: How many finished TestRuns are kept. 20 unless set.
+                format: int32
+                minimum: 0
+                type: integer
+              http:
+                description: One request, and the answer that passes.
+                properties:
+                  body:
+                    description: The body to send.
+                    maxLength: 4096
+                    type: string
+                  bodyContains:
+                    description: Text that the first MiB of the answer must hold.
+                    maxLength: 4096
+                    type: string
+                  headers:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: Headers to send.
+                    type: object
+                  method:
+                    description: "`GET` unless set."
+                    maxLength: 4096
+                    type: string
+                  status:
+                    description: The status that passes. Any below 400 unless set.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  url:
+                    description: Where to send it.
+                    maxLength: 4096
+                    type: string
+                required:
+                - url
+                type: object
+              job:
+                description: A JobSpec. The test passes when the Job completes.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              resource:
+                description: An object to create, and what judges it.
+                properties:
+                  failureProbes:
+                    description: It fails as soon as one of these holds.
+                    items:
+                      description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                      properties:
+                        cel:
+                          description: An expression is true.
+                          properties:
+                            expression:
+                              description: CEL over `self` and the object's top-level keys.
+                              maxLength: 4096
+                              type: string
+                            message:
+                              description: Shown while the expression is not true.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - expression
+                          type: object
+                        conditionEqual:
+                          description: A condition has this status.
+                          properties:
+                            status:
+                              description: "`\"True\"` or `\"False\"`."
+                              enum:
+                              - "True"
+                              - "False"
+                              type: string
+                            type:
+                              description: The condition's type, such as `Ready`.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - type
+                          - status
+                          type: object
+                        fieldValue:
+                          description: A field has this value.
+                          properties:
+                            fieldPath:
+                              description: A path, such as `status.phase`.
+                              maxLength: 4096
+                              type: string
+                            value:
+                              description: Numbers and booleans compare by their text.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - fieldPath
+                          - value
+                          type: object
+                        fieldsEqual:
+                          description: Two fields are equal.
+                          properties:
+                            fieldA:
+                              description: A path, such as `spec.replicas`.
+                              maxLength: 4096
+                              type: string
+                            fieldB:
+                              description: A path, such as `status.readyReplicas`.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - fieldA
+                          - fieldB
+                          type: object
+                        type:
+                          description: Which member is used.
+                          enum:
+                          - ConditionEqual
+                          - FieldsEqual
+                          - FieldValue
+                          - CEL
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                        rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                      - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                        rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                      - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                        rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                      - message: cel is required when type is CEL, and forbidden otherwise
+                        rule: (self.type == 'CEL') == has(self.cel)
+                    maxItems: 128
+                    type: array
+                  object:
+                    description: The whole object. Each attempt gives it a name and a namespace.
+                    x-kubernetes-preserve-unknown-fields: true
+                  probes:
+                    description: It passes when all of these hold.
+                    items:
+                      description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                      properties:
+                        cel:
+                          description: An expression is true.
+                          properties:
+                            expression:
+                              description: CEL over `self` and the object's top-level keys.
+                              maxLength: 4096
+                              type: string
+                            message:
+                              description: Shown while the expression is not true.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - expression
+                          type: object
+                        conditionEqual:
+                          description: A condition has this status.
+                          properties:
+                            status:
+                              description: "`\"True\"` or `\"False\"`."
+                              enum:
+                              - "True"
+                              - "False"
+                              type: string
+                            type:
+                              description: The condition's type, such as `Ready`.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - type
+                          - status
+                          type: object
+                        fieldValue:
+                          description: A field has this value.
+                          properties:
+                            fieldPath:
+                              description: A path, such as `status.phase`.
+                              maxLength: 4096
+                              type: string
+                            value:
+                              description: Numbers and booleans compare by their text.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - fieldPath
+                          - value
+                          type: object
+                        fieldsEqual:
+                          description: Two fields are equal.
+                          properties:
+                            fieldA:
+                              description: A path, such as `spec.replicas`.
+                              maxLength: 4096
+                              type: string
+                            fieldB:
+                              description: A path, such as `status.readyReplicas`.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - fieldA
+                          - fieldB
+                          type: object
+                        type:
+                          description: Which member is used.
+                          enum:
+                          - ConditionEqual
+                          - FieldsEqual
+                          - FieldValue
+                          - CEL
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                        rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                      - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                        rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                      - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                        rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                      - message: cel is required when type is CEL, and forbidden otherwise
+                        rule: (self.type == 'CEL') == has(self.cel)
+                    maxItems: 128
+                    type: array
+                required:
+                - object
+                type: object
+              retries:
+                description: How often a failed attempt is repeated, at most 10 times. A suite's is the default for its Tests.
+                format: int32
+                minimum: 0
+                type: integer
+              serviceAccountName:
+                description: The ServiceAccount, of the Test's namespace, that the controller runs its TestRuns as.
+                maxLength: 4096
+                type: string
+              suite:
+                description: Other Tests, run in order until one fails.
+                items:
+                  description: A Test of the same namespace.
+                  properties:
+                    name:
+                      description: The Test's name.
+                      maxLength: 4096
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 128
+                type: array
+              timeout:
+                description: How long one attempt may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                maxLength: 4096
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: give exactly one of job, http, resource and suite
+              rule: "(has(self.job) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.resource) ? 1 : 0) + (has(self.suite) ? 1 : 0) == 1"
+          status:
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: testruns.lockage.dev
+spec:
+  group: lockage.dev
+  names:
+    categories:
+    - lockage
+    kind: TestRun
+    plural: testruns
+    singular: testrun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".spec.test"
+      name: Test
+      type: string
+    - jsonPath: ".status.phase"
+      name: Phase
+      type: string
+    - jsonPath: ".spec.context.event"
+      name: Event
+      type: string
+    - jsonPath: ".spec.context.name"
+      name: Object
+      type: string
+    - jsonPath: ".status.message"
+      name: Message
+      type: string
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "One run of a test: its cause, its times and its verdict. Creating one runs the test."
+        properties:
+          spec:
+            description: What to run, and why.
+            properties:
+              abort:
+                description: Stops the run, and deletes what it has running.
+                type: boolean
+              context:
+                description: What set the run off.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: The object's annotations, without those that hold a copy of it.
+                    type: object
+                  config:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: The trigger's `actionParameters.config`, filled in.
+                    type: object
+                  event:
+                    description: The trigger's event; for an App's test `install`, `upgrade` or `rollback`; or `manual`.
+                    maxLength: 4096
+                    type: string
+                  generation:
+                    description: The object's generation, or an App's revision.
+                    format: int64
+                    type: integer
+                  kind:
+                    description: The object's kind.
+                    maxLength: 4096
+                    type: string
+                  labels:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: The object's labels.
+                    type: object
+                  name:
+                    description: The object's name.
+                    maxLength: 4096
+                    type: string
+                  namespace:
+                    description: The object's namespace.
+                    maxLength: 4096
+                    type: string
+                  tags:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: The trigger's `actionParameters.tags`, filled in.
+                    type: object
+                  uid:
+                    description: The object's UID.
+                    maxLength: 4096
+                    type: string
+                type: object
+              execution:
+                description: "What `test` names: a Test unless this is `testworkflow`."
+                enum:
+                - test
+                - testsuite
+                - testworkflow
+                type: string
+              serviceAccountName:
+                description: The ServiceAccount to run as, if the Test names none.
+                maxLength: 4096
+                type: string
+              test:
+                description: The name of a Test, or of a Testkube TestWorkflow, in the run's namespace.
+                maxLength: 4096
+                type: string
+                x-kubernetes-validations:
+                - message: a run's test is fixed
+                  rule: self == oldSelf
+              trigger:
+                description: The trigger that made the run, as `NAMESPACE/NAME`.
+                maxLength: 4096
+                type: string
+            required:
+            - test
+            type: object
+          status:
+            default:
+              phase: Pending
+            description: How a TestRun stands.
+            properties:
+              conditions:
+                description: "`Ready`, which is True once the run has passed, and `Stalled` once it has ended otherwise."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that it speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word in CamelCase.
+                      type: string
+                    status:
+                      description: "`True`, `False` or `Unknown`."
+                      type: string
+                    type:
+                      description: What it is about, such as `Ready`.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                type: array
+              finished:
+                description: When it ended.
+                type: string
+              message:
+                description: Why it failed, or what it waits for.
+                type: string
+              objects:
+                description: What it has created.
+                items:
+                  description: An object that a run has created.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    uid:
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  - namespace
+                  - name
+                  - version
+                  - uid
+                  type: object
+                type: array
+              phase:
+                description: The verdict, or that there is none yet.
+                enum:
+                - Pending
+                - Running
+                - Passed
+                - Failed
+                - Aborted
+                type: string
+              started:
+                description: When it began.
+                type: string
+              steps:
+                description: The test, or each test of the suite.
+                items:
+                  description: How one test of a run stands.
+                  properties:
+                    attempt:
+                      description: Counted from 1.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    finished:
+                      description: When the verdict came.
+                      type: string
+                    log:
+                      description: The tail of its Pod's log, where there is one.
+                      type: string
+                    message:
+                      description: Why the latest finished attempt failed.
+                      type: string
+                    name:
+                      description: The Test's name.
+                      type: string
+                    phase:
+                      description: One that follows a failure stays Pending.
+                      enum:
+                      - Pending
+                      - Running
+                      - Passed
+                      - Failed
+                      - Aborted
+                      type: string
+                    started:
+                      description: When the latest attempt began.
+                      type: string
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: testtriggers.lockage.dev
+spec:
+  group: lockage.dev
+  names:
+    categories:
+    - lockage
+    kind: TestTrigger
+    plural: testtriggers
+    singular: testtrigger
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+      name: Ready
+      type: string
+    - jsonPath: ".status.matched"
+      name: Matched
+      type: integer
+    - jsonPath: ".status.fired"
+      name: Fired
+      type: integer
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
+      name: Message
+      type: string
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Runs tests when objects of any kind are created, modified or deleted.
+        properties:
+          spec:
+            description: Which changes to which objects run which tests.
+            properties:
+              action:
+                description: "`run`."
+                maxLength: 4096
+                type: string
+              actionParameters:
+                description: Values for the test.
+                properties:
+                  config:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: The test's configuration.
+                    type: object
+                  tags:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: Tags for the run.
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              concurrencyPolicy:
+                description: "What to do while an earlier run of this trigger goes on: `allow`, unless set, `forbid`, `replace` or `queue`."
+                enum:
+                - allow
+                - forbid
+                - replace
+                - queue
+                type: string
+              conditionSpec:
+                description: What to wait for in the object.
+                properties:
+                  assertions:
+                    description: Assertions, as in an App's progression probes.
+                    items:
+                      description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                      properties:
+                        cel:
+                          description: An expression is true.
+                          properties:
+                            expression:
+                              description: CEL over `self` and the object's top-level keys.
+                              maxLength: 4096
+                              type: string
+                            message:
+                              description: Shown while the expression is not true.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - expression
+                          type: object
+                        conditionEqual:
+                          description: A condition has this status.
+                          properties:
+                            status:
+                              description: "`\"True\"` or `\"False\"`."
+                              enum:
+                              - "True"
+                              - "False"
+                              type: string
+                            type:
+                              description: The condition's type, such as `Ready`.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - type
+                          - status
+                          type: object
+                        fieldValue:
+                          description: A field has this value.
+                          properties:
+                            fieldPath:
+                              description: A path, such as `status.phase`.
+                              maxLength: 4096
+                              type: string
+                            value:
+                              description: Numbers and booleans compare by their text.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - fieldPath
+                          - value
+                          type: object
+                        fieldsEqual:
+                          description: Two fields are equal.
+                          properties:
+                            fieldA:
+                              description: A path, such as `spec.replicas`.
+                              maxLength: 4096
+                              type: string
+                            fieldB:
+                              description: A path, such as `status.readyReplicas`.
+                              maxLength: 4096
+                              type: string
+                          required:
+                          - fieldA
+                          - fieldB
+                          type: object
+                        type:
+                          description: Which member is used.
+                          enum:
+                          - ConditionEqual
+                          - FieldsEqual
+                          - FieldValue
+                          - CEL
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                        rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                      - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                        rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                      - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                        rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                      - message: cel is required when type is CEL, and forbidden otherwise
+                        rule: (self.type == 'CEL') == has(self.cel)
+                    maxItems: 128
+                    type: array
+                  conditions:
+                    description: Entries of `status.conditions`.
+                    items:
+                      description: An entry of `status.conditions`.
+                      properties:
+                        reason:
+                          description: Any unless set.
+                          maxLength: 4096
+                          type: string
+                        status:
+                          description: "`\"True\"`, `\"False\"` or `Unknown`."
+                          maxLength: 4096
+                          type: string
+                        ttl:
+                          description: Its greatest age, in seconds.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        type:
+                          description: Such as `Ready`.
+                          maxLength: 4096
+                          type: string
+                      required:
+                      - type
+                      - status
+                      type: object
+                    maxItems: 128
+                    type: array
+                  delay:
+                    description: "Has no effect: conditions are judged at every change."
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  healthy:
+                    description: The object must be Healthy.
+                    type: boolean
+                  timeout:
+                    description: Seconds to wait. 60 unless set.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              delay:
+                description: A last wait, such as `30s`.
+                maxLength: 4096
+                type: string
+              disabled:
+                description: Changes made while this is true never fire.
+                type: boolean
+              event:
+                description: "`created`, `modified`, `deleted`, or one of the `deployment-…` causes."
+                maxLength: 4096
+                type: string
+              eventSelector:
+                description: "For Kubernetes Events: which ones."
+                properties:
+                  involvedObject:
+                    description: The object that it is about.
+                    properties:
+                      kind:
+                        description: Its kind, in any letter case.
+                        maxLength: 4096
+                        type: string
+                      name:
+                        description: Its name.
+                        maxLength: 4096
+                        type: string
+                    type: object
+                  reason:
+                    description: The Event's reason.
+                    maxLength: 4096
+                    type: string
+                type: object
+              execution:
+                description: "`test` and `testsuite` run a Test; `testworkflow` runs a TestWorkflow of Testkube's."
+                enum:
+                - test
+                - testsuite
+                - testworkflow
+                type: string
+              match:
+                description: Tests of fields, which must all hold at the change.
+                items:
+                  description: A test of one field, as text.
+                  properties:
+                    operator:
+                      description: The three that speak of a change need the event `modified`.
+                      enum:
+                      - equals
+                      - not_equals
+                      - exists
+                      - not_exists
+                      - changed
+                      - changed_to
+                      - changed_from
+                      type: string
+                    path:
+                      description: Such as `.spec.template.spec.containers.0.image`.
+                      maxLength: 4096
+                      type: string
+                    value:
+                      description: What to compare with.
+                      maxLength: 4096
+                      type: string
+                  required:
+                  - path
+                  - operator
+                  type: object
+                maxItems: 128
+                type: array
+              probeSpec:
+                description: Requests that must succeed once the conditions hold.
+                properties:
+                  delay:
+                    description: Seconds between tries. 1 unless set.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  probes:
+                    description: The requests.
+                    items:
+                      description: A GET request.
+                      properties:
+                        headers:
+                          additionalProperties:
+                            maxLength: 4096
+                            type: string
+                          description: Headers to send.
+                          type: object
+                        host:
+                          description: The Pod's address, or the Service's name, unless set.
+                          maxLength: 4096
+                          type: string
+                        path:
+                          description: "`/` unless set."
+                          maxLength: 4096
+                          type: string
+                        port:
+                          description: The scheme's own unless set.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        scheme:
+                          description: "`http` unless set."
+                          maxLength: 4096
+                          type: string
+                      type: object
+                    maxItems: 128
+                    type: array
+                  timeout:
+                    description: Seconds to keep trying. 60 unless set.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              resource:
+                description: "The kind to watch: a kind, plural or `kind.group`, in any letter case."
+                maxLength: 4096
+                type: string
+              resourceRef:
+                description: The kind to watch, in place of `resource`.
+                properties:
+                  group:
+                    description: Empty for the core group.
+                    maxLength: 4096
+                    type: string
+                  kind:
+                    description: The kind.
+                    maxLength: 4096
+                    type: string
+                  version:
+                    description: The server's preferred one unless set.
+                    maxLength: 4096
+                    type: string
+                type: object
+              resourceSelector:
+                description: Which objects of the kind.
+                properties:
+                  labelSelector:
+                    description: The labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A requirement on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 4096
+                              type: string
+                            operator:
+                              description: How the label relates to `values`.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: Required for `In` and `NotIn`, forbidden otherwise.
+                              items:
+                                maxLength: 4096
+                                type: string
+                              maxItems: 128
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        maxItems: 128
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 4096
+                          type: string
+                        description: Labels that must all be present with these values.
+                        type: object
+                    type: object
+                  name:
+                    description: The name.
+                    maxLength: 4096
+                    type: string
+                  nameRegex:
+                    description: What the name must match.
+                    maxLength: 4096
+                    type: string
+                  namespace:
+                    description: The trigger's own unless this or `namespaceRegex` is set.
+                    maxLength: 4096
+                    type: string
+                  namespaceRegex:
+                    description: What the namespace must match. It takes the right to list in all namespaces.
+                    maxLength: 4096
+                    type: string
+                type: object
+              selector:
+                description: Labels that the object must have, among them `testkube.io/resource-name`, `-namespace`, `-kind`, `-group` and `-version`.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: A requirement on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 4096
+                          type: string
+                        operator:
+                          description: How the label relates to `values`.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: Required for `In` and `NotIn`, forbidden otherwise.
+                          items:
+                            maxLength: 4096
+                            type: string
+                          maxItems: 128
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 128
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: Labels that must all be present with these values.
+                    type: object
+                type: object
+              serviceAccountName:
+                description: The ServiceAccount, of the trigger's namespace, whose rights it has.
+                maxLength: 4096
+                type: string
+              testSelector:
+                description: Which tests.
+                properties:
+                  labelSelector:
+                    description: The labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          description: A requirement on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 4096
+                              type: string
+                            operator:
+                              description: How the label relates to `values`.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: Required for `In` and `NotIn`, forbidden otherwise.
+                              items:
+                                maxLength: 4096
+                                type: string
+                              maxItems: 128
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        maxItems: 128
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 4096
+                          type: string
+                        description: Labels that must all be present with these values.
+                        type: object
+                    type: object
+                  name:
+                    description: The name.
+                    maxLength: 4096
+                    type: string
+                  nameRegex:
+                    description: What the name must match.
+                    maxLength: 4096
+                    type: string
+                  namespace:
+                    description: The trigger's own unless this or `namespaceRegex` is set.
+                    maxLength: 4096
+                    type: string
+                  namespaceRegex:
+                    description: What the namespace must match. It takes the right to list in all namespaces.
+                    maxLength: 4096
+                    type: string
+                type: object
+            required:
+            - event
+            - testSelector
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: What a trigger watches, and what has come of it.
+            properties:
+              conditions:
+                description: "`Ready` is True while no change can be missed."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that it speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word in CamelCase.
+                      type: string
+                    status:
+                      description: "`True`, `False` or `Unknown`."
+                      type: string
+                    type:
+                      description: What it is about, such as `Ready`.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                type: array
+              fired:
+                description: How many firings have led to runs.
+                format: int64
+                minimum: 0
+                type: integer
+              matched:
+                description: How many objects the selectors pick.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: The generation that this speaks of.
+                format: int64
+                type: integer
+              pending:
+                description: How many firings wait for conditions, probes, a delay or their turn.
+                format: int64
+                minimum: 0
+                type: integer
+              recent:
+                description: What became of the latest firings, newest first.
+                items:
+                  description: What became of one firing.
+                  properties:
+                    message:
+                      description: The runs that were made, or why there are none.
+                      type: string
+                    object:
+                      description: The object that changed, and its generation.
+                      type: string
+                    outcome:
+                      description: "`Fired`, `Skipped` or `TimedOut`."
+                      enum:
+                      - Fired
+                      - Skipped
+                      - TimedOut
+                      type: string
+                    time:
+                      description: When.
+                      type: string
+                  required:
+                  - time
+                  - outcome
+                  - object
+                  - message
+                  type: object
+                type: array
+              unhonoured:
+                description: Fields of the spec that have no effect.
+                items:
+                  type: string
+                type: array
+              watching:
+                description: The kind and version that is watched.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: testtriggerstates.lockage.dev
+spec:
+  group: lockage.dev
+  names:
+    categories:
+    - lockage
+    kind: TestTriggerState
+    plural: testtriggerstates
+    singular: testtriggerstate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+      name: Ready
+      type: string
+    - jsonPath: ".status.matched"
+      name: Matched
+      type: integer
+    - jsonPath: ".status.fired"
+      name: Fired
+      type: integer
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
+      name: Message
+      type: string
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: What the controller remembers for one trigger, and the status of a trigger of Testkube's.
+        properties:
+          spec:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: What a trigger watches, and what has come of it.
+            properties:
+              conditions:
+                description: "`Ready` is True while no change can be missed."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that it speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word in CamelCase.
+                      type: string
+                    status:
+                      description: "`True`, `False` or `Unknown`."
+                      type: string
+                    type:
+                      description: What it is about, such as `Ready`.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                type: array
+              fired:
+                description: How many firings have led to runs.
+                format: int64
+                minimum: 0
+                type: integer
+              matched:
+                description: How many objects the selectors pick.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: The generation that this speaks of.
+                format: int64
+                type: integer
+              pending:
+                description: How many firings wait for conditions, probes, a delay or their turn.
+                format: int64
+                minimum: 0
+                type: integer
+              recent:
+                description: What became of the latest firings, newest first.
+                items:
+                  description: What became of one firing.
+                  properties:
+                    message:
+                      description: The runs that were made, or why there are none.
+                      type: string
+                    object:
+                      description: The object that changed, and its generation.
+                      type: string
+                    outcome:
+                      description: "`Fired`, `Skipped` or `TimedOut`."
+                      enum:
+                      - Fired
+                      - Skipped
+                      - TimedOut
+                      type: string
+                    time:
+                      description: When.
+                      type: string
+                  required:
+                  - time
+                  - outcome
+                  - object
+                  - message
+                  type: object
+                type: array
+              unhonoured:
+                description: Fields of the spec that have no effect.
+                items:
+                  type: string
+                type: array
+              watching:
+                description: The kind and version that is watched.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -1448,6 +3009,30 @@ rules:
   - lockage.dev
   resources:
   - apps/status
+  verbs:
+  - patch
+- apiGroups:
+  - lockage.dev
+  resources:
+  - tests
+  verbs:
+  - get
+- apiGroups:
+  - lockage.dev
+  resources:
+  - testruns
+  - testtriggerstates
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - lockage.dev
+  resources:
+  - testruns/status
+  - testtriggers/status
+  - testtriggerstates/status
   verbs:
   - patch
 - apiGroups:

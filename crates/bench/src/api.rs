@@ -6,7 +6,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use futures::{StreamExt, TryStreamExt, stream};
-use reqwest::{Certificate, Client, Identity, Method, Request};
+use reqwest::{Certificate, Client, Identity, Method, Request, RequestBuilder};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
@@ -51,6 +51,15 @@ impl Api {
 
     pub fn delete(&self, object: &Value) -> Result<Request> {
         Ok(self.client.delete(self.url(object)).build()?)
+    }
+
+    /// A request for a kind's collection, or for what `rest` names in it.
+    pub fn request(&self, method: Method, version: &str, kind: &str, rest: &str) -> RequestBuilder {
+        self.client.request(method, self.collection(version, kind) + rest)
+    }
+
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
     }
 
     /// Sends sixteen at a time, and returns the bodies in the order of the requests. Any refusal is an error.

@@ -9,6 +9,7 @@ mod proxy;
 mod report;
 mod seat;
 mod trial;
+mod triggers;
 mod workload;
 
 use std::path::PathBuf;
@@ -26,6 +27,9 @@ fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
     let outcome = match arguments.next() {
         Some(first) if first == measure::LAUNCH => measure::launch(arguments),
+        Some(first) if first == triggers::COMMAND => {
+            triggers::benchmark(Parser::parse_from(std::env::args_os().skip(1)))
+        }
         _ => benchmark(Options::parse()),
     };
     match outcome {

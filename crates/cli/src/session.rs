@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use lockage_core::AppId;
+use lockage_core::address::Addresses;
 use lockage_engine::Options;
 use lockage_engine::cluster::{Cluster, Connection};
 use lockage_source::AppFile;
@@ -45,7 +46,9 @@ impl Session {
         let user =
             ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "someone".into());
         let who = format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy());
-        Options { who, detail: self.global.verbose > 0, ..Options::default() }
+        // The user's own machine has no address to keep from them.
+        let web = lockage_controller::web(Addresses { loopback: true, link_local: true });
+        Options { who, web: Some(web), detail: self.global.verbose > 0, ..Options::default() }
     }
 
     /// The App's file: the one named, or else the one here, unless the flags name an app without it.

@@ -67,10 +67,11 @@ impl Announcer {
         let now = Timestamp::now();
         let time = whole_seconds(now);
         let name = format!("{}.{:x}", clip(&id.name, 230).trim_end_matches(['…', '.', '-']), now.as_nanosecond());
+        let version = if id.group == crate::testing::TESTKUBE { "tests.testkube.io/v1" } else { API_VERSION };
         let event = json!({
             "apiVersion": "v1", "kind": "Event", "metadata": {"name": name, "namespace": id.namespace},
             "involvedObject":
-                {"apiVersion": API_VERSION, "kind": id.kind, "namespace": id.namespace, "name": id.name, "uid": uid},
+                {"apiVersion": version, "kind": id.kind, "namespace": id.namespace, "name": id.name, "uid": uid},
             "type": if *warning { "Warning" } else { "Normal" }, "reason": reason, "message": clip(message, 1000),
             "firstTimestamp": time, "lastTimestamp": time, "count": 1,
             "source": {"component": "lockage"}, "reportingComponent": "lockage", "reportingInstance": self.who,

@@ -17,8 +17,10 @@ mod notify;
 mod process;
 mod server;
 mod settings;
+mod testing;
 mod watches;
 
 pub use log::Log;
 pub use process::run;
 pub use settings::Settings;
+pub use testing::{run_endpoint, web};

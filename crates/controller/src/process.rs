@@ -34,7 +34,7 @@ const REQUESTS: Metric = Metric {
 
 /// Each runs until the controller stops.
 fn reconcilers(controller: &Rc<Controller>) -> Vec<LocalBoxFuture<'static, ()>> {
-    vec![app::reconcile(controller.clone()).boxed_local()]
+    vec![app::reconcile(controller.clone()).boxed_local(), crate::testing::reconcile(controller.clone()).boxed_local()]
 }
 
 /// Runs until `stop` is requested. Losing the lead is an error: a new process starts with nothing stale in it.

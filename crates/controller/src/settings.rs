@@ -22,6 +22,8 @@ pub struct Settings {
     pub notify: Vec<String>,
     /// Slack's incoming webhooks.
     pub notify_slack: Vec<String>,
+    /// Whether Testkube's TestTriggers are served too.
+    pub testkube: bool,
     /// This process, for Leases, Events and history.
     pub who: String,
 }

@@ -30,6 +30,8 @@ pub mod report;
 pub mod scope;
 pub mod selector;
 pub mod spec;
+pub mod testing;
+pub mod trigger;
 pub mod words;
 pub mod write;
 

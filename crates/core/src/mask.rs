@@ -24,7 +24,7 @@ const SHORTEST_IN_ANY_TEXT: usize = 8;
 const LONGEST_PATTERN: usize = 256;
 
 /// Annotations in which other tools keep a copy of the whole object.
-const COPIES: [&str; 3] = [keys::LAST_APPLIED, "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"];
+pub const COPIES: [&str; 3] = [keys::LAST_APPLIED, "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"];
 
 /// The values that must not be shown.
 #[derive(Clone, Default)]

@@ -56,6 +56,9 @@ pub struct Revision {
     /// How many phases have passed their gate.
     #[serde(default)]
     pub gates_passed: usize,
+    /// How its tests stand, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<crate::testing::RunState>,
     /// Whether deleting the app has hooks to run, and so needs the manifests.
     #[serde(default, skip_serializing_if = "is_false")]
     pub delete_hooks: bool,

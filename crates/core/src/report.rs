@@ -21,6 +21,9 @@ pub struct Report {
     pub digest: String,
     pub changes: Vec<Change>,
     pub unchanged: usize,
+    /// The tests that the run is to make, or has made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<crate::testing::StepState>,
     /// What the run was still waiting for when it ended.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waiting: Vec<Resource>,

@@ -18,6 +18,7 @@ mod rollout;
 mod single;
 mod status;
 mod store;
+pub mod tester;
 mod watch;
 
 pub use drive::{Review, deliver};

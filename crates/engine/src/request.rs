@@ -8,11 +8,12 @@ use lockage_core::prune::Guards;
 use lockage_core::record::Outcome;
 use lockage_core::release::{Content, Release, secrets_of};
 use lockage_core::scope::Scope;
-use lockage_core::{AppId, GroupKind};
+use lockage_core::{AppId, GroupKind, Manifest, Place};
 
 use crate::Error;
 use crate::cluster::Cluster;
 use crate::store::{Stored, manifests};
+use crate::tester::{Web, fetch_tests};
 
 /// How a run behaves, whatever it delivers.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +39,8 @@ pub struct Options {
     pub who: String,
     /// The UID of the App that a controller makes this run for.
     pub owner: Option<String>,
+    /// Sends the HTTP checks among the App's tests.
+    pub web: Option<Web>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +66,12 @@ pub struct Request {
 
 impl Request {
     /// To bring `app` to `content`.
-    pub async fn apply(cluster: &Cluster, app: &AppId, content: Content, options: Options) -> Result<Self, Error> {
+    pub async fn apply(cluster: &Cluster, app: &AppId, mut content: Content, options: Options) -> Result<Self, Error> {
+        let known: Vec<_> = content.manifests.iter().map(|manifest| &manifest.object).collect();
+        for test in fetch_tests(cluster, &app.namespace, &content.spec.named_tests(), &known).await? {
+            let place = Place::whole(&test.id().to_string());
+            content.manifests.push(Manifest::new(test, place));
+        }
         let kinds = content.manifests.iter().map(|manifest| (manifest.object.gk(), manifest.object.version()));
         let kinds: BTreeSet<_> = kinds.collect();
         let kinds = kinds.into_iter().map(|((group, kind), version)| (GroupKind::new(group, kind), version.to_owned()));

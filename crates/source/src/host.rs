@@ -57,11 +57,13 @@ impl From<io::Error> for Failure {
 pub struct Host<'a> {
     pub request: &'a Request,
     pub progress: &'a (dyn Fn(&str) + Sync),
+    /// Whether the App runs its charts' test hooks.
+    pub helm_tests: bool,
 }
 
 impl<'a> Host<'a> {
     pub fn new(request: &'a Request, progress: &'a (dyn Fn(&str) + Sync)) -> Self {
-        Self { request, progress }
+        Self { request, progress, helm_tests: false }
     }
 
     pub fn timeout(&self) -> Duration {

@@ -27,7 +27,7 @@ pub fn render(
     if !refused.is_empty() {
         return Err(refused);
     }
-    let host = Host::new(request, progress);
+    let host = Host { helm_tests: app.is_some_and(|app| app.spec.runs_helm_tests()), ..Host::new(request, progress) };
     let flags = Flags::read(&request.set, &request.values, &Decryptor::new(&host))?;
     let mut run = Run { host: &host, app, flags, purpose: Purpose::Apply, commit: None };
     let mut loaded = run.flag_sources();

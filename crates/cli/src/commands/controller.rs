@@ -41,6 +41,9 @@ pub struct Args {
     /// Let them reach link-local addresses, where clouds hand out credentials
     #[arg(long)]
     allow_link_local: bool,
+    /// Serve Testkube's TestTriggers too; turn off Testkube's own triggers first
+    #[arg(long)]
+    testkube: bool,
     /// Post each transition here as JSON
     #[arg(long, value_name = "URL", env = "LOCKAGE_NOTIFY", hide_env_values = true)]
     notify: Vec<String>,
@@ -75,6 +78,7 @@ pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
         addresses: Addresses { loopback: args.allow_loopback, link_local: args.allow_link_local },
         workers: args.workers.get().into(),
         max_resource_series: args.max_resource_series,
+        testkube: args.testkube,
         notify: args.notify,
         notify_slack: args.notify_slack,
         who: format!("controller@{}", rustix::system::uname().nodename().to_string_lossy()),

@@ -63,7 +63,7 @@ pub async fn deliver(session: &Session, cluster: &Cluster, request: &Request, ru
 }
 
 /// The first signal stops the run in good order. The second does not wait for that.
-fn stop_on_signal(cluster: &Cluster) -> Stop {
+pub fn stop_on_signal(cluster: &Cluster) -> Stop {
     let stop = Stop::default();
     if let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
         let (stop, cluster) = (stop.clone(), cluster.clone());

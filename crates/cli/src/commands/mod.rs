@@ -23,6 +23,7 @@ pub mod sandbox;
 mod sources;
 mod status;
 mod suspend;
+mod test;
 mod ui;
 
 use clap::Subcommand;
@@ -46,6 +47,8 @@ pub enum Command {
     History(history::Args),
     /// Bring back an earlier revision, planned and gated like any apply
     Rollback(rollback::Args),
+    /// Run tests, and show their runs and logs
+    Test(test::Args),
     /// Print the objects that a source gives, without a cluster
     Render(render::Args),
     /// Judge the health of objects from a file or a pipe, without a cluster
@@ -87,6 +90,7 @@ impl Command {
             Self::Delete(args) => delete::run(session, args).await,
             Self::History(args) => history::run(session, args).await,
             Self::Rollback(args) => rollback::run(session, args).await,
+            Self::Test(args) => test::run(session, args).await,
             Self::Render(args) => render::run(session, args).await,
             Self::Health(args) => health::run(session, args).await,
             Self::Patch(args) => patch::run(session, args).await,

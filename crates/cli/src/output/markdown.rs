@@ -32,6 +32,7 @@ pub fn markdown(report: &Report, verbose: bool) {
 
     let mut changes = Page::uncoloured();
     plan::changes(&mut changes, &report.changes.iter().collect::<Vec<_>>(), verbose);
+    super::runs::steps(&mut changes, &report.tests);
     comment += &fenced("diff", &changes.text.lines().map(sign_first).collect::<String>(), LONGEST - comment.len());
     if report.result == Conclusion::Planned {
         comment += &format!("\nTo apply exactly this, pass `--expect {}`.\n", report.digest);

@@ -6,6 +6,7 @@ mod plan;
 mod progress;
 pub mod reference;
 mod resources;
+mod runs;
 mod table;
 
 use std::io::{IsTerminal, Write, stderr, stdout};
@@ -19,6 +20,7 @@ pub use self::markdown::markdown;
 pub use self::plan::{conclude, plan, single};
 pub use self::progress::Progress;
 pub use self::resources::{status, status_again, verdicts};
+pub use self::runs::test_run;
 pub use self::table::Table;
 
 #[derive(Clone, Copy)]

@@ -86,11 +86,12 @@ pub(super) fn totals(report: &Report) -> String {
 
 /// The changes and their totals. It prints nothing for a plan with none.
 pub fn plan(stream: Stream, report: &Report, verbose: bool) {
-    if report.changes.is_empty() {
+    if report.changes.is_empty() && report.tests.is_empty() {
         return;
     }
     let mut page = Page::new(stream);
     changes(&mut page, &report.changes.iter().collect::<Vec<_>>(), verbose);
+    super::runs::steps(&mut page, &report.tests);
     page.end().styled(
         &Style::new().bold(),
         &format!("Plan for {}/{}, revision {}: ", report.namespace, report.app, report.revision),
@@ -123,6 +124,7 @@ pub fn conclude(json: bool, report: &Report, shown: Option<&Report>, verbose: bo
                 .map(|change| Change { diff: Vec::new(), object: None, ..change.clone() })
                 .collect();
             changes(&mut page, &surprises.iter().collect::<Vec<_>>(), verbose);
+            super::runs::steps(&mut page, &report.tests);
         }
     }
     let most = if verbose { report.waiting.len() } else { MOST };

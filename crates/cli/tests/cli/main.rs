@@ -1,6 +1,7 @@
 //! The `lockage` binary, run as a user runs it, against the sandbox's real API server.
 
 mod adoption;
+mod app_tests;
 mod case;
 mod controller;
 mod crashes;

@@ -120,7 +120,8 @@ impl Run {
 
     pub fn options(&self) -> Options {
         let who = self.apps.controller.settings.who.clone();
-        Options { who, owner: Some(self.wish.uid.clone()), ..Options::default() }
+        let web = Some(crate::web(self.apps.controller.settings.addresses));
+        Options { who, web, owner: Some(self.wish.uid.clone()), ..Options::default() }
     }
 
     async fn deliver(&self, cluster: &Cluster, fetched: Option<Box<Fetched>>) -> Result<Finding, Setback> {

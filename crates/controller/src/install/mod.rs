@@ -29,7 +29,7 @@ pub struct Installation {
 
 /// The CRD of each of our kinds.
 pub fn definitions() -> Vec<Object> {
-    vec![crate::app::definition()]
+    [crate::app::definition()].into_iter().chain(crate::testing::definitions()).collect()
 }
 
 impl Installation {

@@ -15,6 +15,9 @@ fn to_reconcile() -> Vec<Value> {
     vec![
         rule(GROUP, &["apps"], &["get", "patch"]),
         rule(GROUP, &["apps/status"], &["patch"]),
+        rule(GROUP, &["tests"], &["get"]),
+        rule(GROUP, &["testruns", "testtriggerstates"], &["get", "create", "patch", "delete"]),
+        rule(GROUP, &["testruns/status", "testtriggers/status", "testtriggerstates/status"], &["patch"]),
         rule("", &["serviceaccounts"], &["get", "impersonate"]),
         // To see that a deleted App's namespace is going too.
         rule("", &["namespaces"], &["get"]),

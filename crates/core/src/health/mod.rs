@@ -1,5 +1,6 @@
 //! Whether an object is healthy, and why not.
 
+mod assertions;
 mod builtin;
 mod evidence;
 mod explain;
@@ -13,6 +14,7 @@ mod rules;
 pub(crate) mod status;
 mod verdict;
 
+pub use self::assertions::Assertions;
 pub use self::explain::{Explanation, Related, explain, is_explained_by_pods};
 pub use self::judge::{Context, Judge};
 pub use self::rules::{CRD_ANNOTATION, Rules};

@@ -36,7 +36,10 @@ pub struct Miss {
 
 impl CompiledProbe {
     pub fn new(index: usize, probe: &Probe) -> Result<Self, String> {
-        let name = format!("progressionProbes[{index}]");
+        Self::named(format!("progressionProbes[{index}]"), probe)
+    }
+
+    pub fn named(name: String, probe: &Probe) -> Result<Self, String> {
         let checks = probe.assertions.iter().map(|assertion| Ok((assertion.by, Check::new(assertion)?)));
         let checks = checks.collect::<Result<_, String>>().map_err(|fault| format!("{name}: {fault}"))?;
         Ok(Self { name, selector: probe.selector.clone(), checks })

@@ -84,9 +84,12 @@ pub fn asks_to_be_kept(object: &Object) -> bool {
 
 /// Whether the object is no part of the app: a Helm test, or one that Argo CD is told to skip.
 pub fn is_left_out(object: &Object) -> bool {
+    is_helm_test(object) || list(object, ARGO_HOOK).any(|hook| hook == "Skip")
+}
+
+pub fn is_helm_test(object: &Object) -> bool {
     let mut hooks = list(object, HELM_HOOK).peekable();
-    (hooks.peek().is_some() && hooks.all(|hook| hook.starts_with("test")))
-        || list(object, ARGO_HOOK).any(|hook| hook == "Skip")
+    hooks.peek().is_some() && hooks.all(|hook| hook.starts_with("test"))
 }
 
 impl Foreign {

@@ -10,7 +10,7 @@ mod settings;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub use self::foreign::Hook;
+pub use self::foreign::{Hook, is_helm_test};
 use self::place::{Namespaces, place};
 pub use self::schedule::Schedule;
 pub use self::settings::{Settings, asks_to_be_kept};
@@ -23,7 +23,7 @@ use crate::path::FieldPath;
 use crate::record::Occasion;
 use crate::scope::{Defined, Scope};
 use crate::spec::AppSpec;
-use crate::{AppId, GroupKind, Manifest, Object, ObjectRef, Place, Problem, keys, pointer};
+use crate::{AppId, GroupKind, Manifest, Object, ObjectRef, Place, Problem, keys, pointer, testing};
 
 /// What a source, or a stored revision, holds.
 #[derive(Clone, Debug, Default)]
@@ -106,6 +106,10 @@ impl Content {
         scope_of: impl Fn(&GroupKind) -> Option<Scope>,
     ) -> Result<Resolved, Vec<Problem>> {
         let Self { mut spec, mut manifests, rules } = self;
+        let helm_tests = match spec.runs_helm_tests() {
+            true => testing::release_helm_hooks(&mut manifests, is_helm_test),
+            false => Vec::new(),
+        };
         manifests.retain(|manifest| !foreign::is_left_out(&manifest.object));
         let gathered = rules.map_or_else(|| Rules::gather(&spec, &mut manifests), |rules| Ok((rules, Vec::new())));
         let ((rules, mut warnings), mut problems) = match gathered {
@@ -114,6 +118,10 @@ impl Content {
         };
         let target = spec.target_namespace.take();
         problems.extend(place(&mut manifests, Namespaces { home, target: target.as_deref() }, scope_of));
+        if spec.runs_helm_tests() && helm_tests.is_empty() {
+            warnings.push("spec.tests asks for Helm's test hooks, and the source has none".into());
+        }
+        problems.extend(testing::take_tests(&mut spec, &mut manifests, &helm_tests, target.as_deref().or(home)));
         warnings.extend(rules.unused_probes(manifests.iter().map(|manifest| &manifest.object)));
 
         spec.take_control();
@@ -144,6 +152,11 @@ impl Release {
         scope_of: impl Fn(&GroupKind) -> Option<Scope>,
     ) -> Result<Self, Vec<Problem>> {
         let Resolved { spec, rules, mut members, warnings } = content.resolve(Some(&app.namespace), scope_of)?;
+        if let Some(test) = spec.tests.iter().find(|test| test.spec.is_none()) {
+            let message = format!("the Test {}, or one in its suite, does not exist", test.name);
+            let remedy = format!("put it among the manifests, or create it in the namespace {}", app.namespace);
+            return Err(vec![Problem::new(&Place::whole("spec.tests"), message, remedy)]);
+        }
         members.sort_by(|a, b| a.id.cmp(&b.id));
         let defined =
             members.iter().zip(0..).filter_map(|(member, index)| Some((Defined::by(&member.object)?.kind, index)));

@@ -59,6 +59,9 @@ pub struct AppSpec {
     /// How objects that left the source are deleted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prune: Option<PruneSpec>,
+    /// Tests that a revision must pass, in order, after its last gate and before anything is pruned.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<crate::testing::AppTest>,
     /// Returns to the last good revision when a new one fails.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rollback_on_failure: bool,

@@ -110,7 +110,7 @@ impl Probe {
 }
 
 impl Assertion {
-    fn validate(&self, pointer: &str, problems: &mut Vec<FieldProblem>) {
+    pub(crate) fn validate(&self, pointer: &str, problems: &mut Vec<FieldProblem>) {
         let members = [
             ("conditionEqual", AssertBy::ConditionEqual, self.condition_equal.is_some()),
             ("fieldsEqual", AssertBy::FieldsEqual, self.fields_equal.is_some()),

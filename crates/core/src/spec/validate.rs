@@ -25,6 +25,9 @@ impl AppSpec {
         for (index, probe) in self.progression_probes.iter().enumerate() {
             probe.validate(&format!("/progressionProbes/{index}"), &mut problems);
         }
+        for (index, test) in self.tests.iter().enumerate() {
+            test.validate(&format!("/tests/{index}"), &mut problems);
+        }
         for (index, rule) in self.health_rules.iter().enumerate() {
             rule.validate(&format!("/healthRules/{index}"), &mut problems);
         }

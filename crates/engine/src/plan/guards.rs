@@ -116,8 +116,11 @@ impl Plan {
         let going = || self.removals.iter().filter(|removal| removal.is_deleted());
         // When the app is being deleted, its only members are hooks, which go too.
         let hooks = self.steps.iter().filter(|_| self.request.is_delete()).filter_map(|step| step.observed.seen());
-        let doomed: HashSet<String> =
+        let mut doomed: HashSet<String> =
             going().map(|removal| removal.uid().to_owned()).chain(hooks.map(|seen| seen.marks.uid.clone())).collect();
+        // So does what its tests have made.
+        let tests = self.stored.record.revisions.iter().filter(|_| self.request.is_delete()).flat_map(|it| &it.tests);
+        doomed.extend(tests.flat_map(|tests| &tests.objects).map(|made| made.uid.clone()));
         let dying_apis: HashSet<&str> = going()
             .filter(|removal| removal.id.gk() == kinds::API_SERVICE)
             .map(|removal| removal.id.name.as_str())

@@ -40,6 +40,7 @@ impl Plan {
         }
         let held = self.changes().any(|(change, _)| change.action == Action::Hold);
         self.fresh
+            || self.owes_tests()
             || unrecorded
             || stale > STALE
             || record.active().is_some_and(|active| {
@@ -93,6 +94,7 @@ impl Plan {
             (0, 0) if leaving > 0 => {
                 (Conclusion::Unchanged, format!("no changes, and {} still being deleted", count(leaving, "object")))
             }
+            (0, 0) if self.owes_tests() => (Conclusion::Planned, "no changes, and tests to run".to_owned()),
             (0, 0) => (Conclusion::Unchanged, "no changes".to_owned()),
             (0, changes) => (Conclusion::Planned, count(changes, "change")),
             (faults, _) => (Conclusion::Failed, format!("{}, so nothing was written", count(faults, "problem"))),
@@ -104,6 +106,7 @@ impl Plan {
             digest: digest.to_string(),
             changes: changes.into_iter().map(|(change, _)| change).collect(),
             unchanged: self.steps.iter().filter(|step| step.change.is_none()).count(),
+            tests: self.planned_tests(),
             problems: self.problems.clone(),
             warnings: self.warnings.iter().map(|warning| self.scrub(false, warning)).collect(),
             ..Report::of(self.request.app())

@@ -16,6 +16,7 @@ impl Rollout {
     /// `outcome` is Succeeded if the last pass was done, and `why` explains any other. `planned` is the plan's report.
     pub async fn finish(mut self, outcome: Outcome, why: String, waiting: Vec<Resource>, planned: Report) -> Report {
         let mut report = Report { digest: planned.digest, waiting, carried_out: true, ..self.plan.report() };
+        report.tests = std::mem::take(&mut self.tested);
         let (held, no_wait) = (report.count(Action::Hold), self.plan.request.options.no_wait);
         let outcome = match outcome {
             Outcome::Succeeded if held > 0 => Outcome::Held,
@@ -23,7 +24,7 @@ impl Rollout {
             outcome => outcome,
         };
         let deleting = self.plan.request.is_delete();
-        let idle = report.changes.is_empty() && !self.resumed && !self.plan.fresh;
+        let idle = report.changes.is_empty() && report.tests.is_empty() && !self.resumed && !self.plan.fresh;
         (report.result, report.message) = match outcome {
             Outcome::Held => (Conclusion::Held, format!("{} held", count(held, "deletion"))),
             _ if !outcome.is_good() => (Conclusion::Failed, self.plan.scrub(false, &why)),

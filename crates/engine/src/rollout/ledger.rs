@@ -10,6 +10,7 @@ use lockage_core::ownership::Owner;
 use lockage_core::record::{Applied, Entry, Occasion, Outcome, Revision, Run};
 use lockage_core::release::Release;
 use lockage_core::report::State;
+use lockage_core::testing::Phase;
 use lockage_core::write::Draft;
 use lockage_core::{Object, ObjectRef, keys};
 use serde_json::json;
@@ -89,6 +90,7 @@ impl Rollout {
                 outcome: Outcome::Progressing,
                 message: String::new(),
                 gates_passed: 0,
+                tests: None,
                 delete_hooks: release
                     .members
                     .iter()
@@ -100,8 +102,11 @@ impl Rollout {
             self.plan.stored.record.begin(revision);
         }
         let deleting = self.plan.request.is_delete();
+        let retried = self.plan.stored.record.active().is_some_and(|active| active.outcome == Outcome::Failed);
+        self.open_tests(retried);
+        let reopened = deleting || self.plan.owes_tests();
         if let Some(active) =
-            self.plan.stored.record.revisions.last_mut().filter(|active| deleting || !active.outcome.is_good())
+            self.plan.stored.record.revisions.last_mut().filter(|active| reopened || !active.outcome.is_good())
         {
             if active.outcome == Outcome::Failed {
                 active.attempted = now;
@@ -132,6 +137,8 @@ impl Rollout {
         let healthy = all
             .filter(|(entry, _)| entry.left.is_none() && !entry.hook)
             .all(|(entry, observed)| !observed.verdict(request.app(), entry).blocks);
+        let tests = record.active().and_then(|active| active.tests.as_ref());
+        let healthy = healthy && tests.is_none_or(|tests| tests.phase == Phase::Passed);
         if let Some(active) = record.revisions.last_mut().filter(|active| healthy && active.outcome == Outcome::Applied)
         {
             active.outcome = Outcome::Succeeded;

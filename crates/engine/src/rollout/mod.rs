@@ -9,6 +9,7 @@ mod ledger;
 mod phase;
 mod prune;
 mod sight;
+mod testing;
 mod write;
 
 use std::collections::HashMap;
@@ -20,6 +21,7 @@ use lockage_core::ObjectRef;
 use lockage_core::record::Outcome;
 use lockage_core::refusal::Refusal;
 use lockage_core::report::Resource;
+use lockage_core::testing::StepState;
 use tokio::time::Instant;
 
 pub(crate) use self::ledger::open;
@@ -78,6 +80,7 @@ impl Waiting {
 enum Stage {
     Begin,
     Phase(usize),
+    Test,
     /// Takes the objects that were handed over out of their givers' inventories.
     HandOver,
     /// Deletes the hooks that are done with.
@@ -120,6 +123,8 @@ pub(crate) struct Rollout {
     retries: HashMap<ObjectRef, Retry>,
     degraded_since: HashMap<usize, Instant>,
     evidence: Evidence,
+    /// The tests as this run last saw them, with their logs.
+    tested: Vec<StepState>,
 }
 
 impl Rollout {
@@ -137,7 +142,7 @@ impl Rollout {
         let stages = [
             vec![Stage::Begin],
             (0..before_prune).map(Stage::Phase).collect(),
-            vec![Stage::HandOver],
+            vec![Stage::Test, Stage::HandOver],
             prune(contents),
             (before_prune..phases).map(Stage::Phase).collect(),
             vec![Stage::Sweep],
@@ -156,6 +161,7 @@ impl Rollout {
             retries: HashMap::new(),
             degraded_since: HashMap::new(),
             evidence: Evidence::default(),
+            tested: Vec::new(),
         }
     }
 
@@ -170,6 +176,7 @@ impl Rollout {
             let pass = match stage {
                 Stage::Begin => self.begin().await.map(|()| Pass::Done)?,
                 Stage::Phase(phase) => self.phase(phase).await?,
+                Stage::Test => self.test().await?,
                 Stage::HandOver => self.hand_over().await.map(|()| Pass::Done)?,
                 Stage::Sweep => self.sweep_hooks(Outcome::Succeeded).await.map(|()| Pass::Done)?,
                 Stage::Prune(batch) => self.prune(&batch).await?,

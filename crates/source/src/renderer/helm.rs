@@ -171,9 +171,9 @@ impl Chart<'_> {
             }
             outputs => outputs?,
         };
-        let mut loaded = objects(&output);
+        let mut loaded = objects(&output, self.host.helm_tests);
         if output != again {
-            unstable::mark(&mut loaded, &objects(&again).manifests, label);
+            unstable::mark(&mut loaded, &objects(&again, self.host.helm_tests).manifests, label);
         }
         self.values.mark(&mut loaded);
         loaded.notes.extend(notes(&output, &loaded.manifests, self.values));
@@ -210,7 +210,8 @@ impl Chart<'_> {
             return Err(Failure::new(format!("{release} is not a release's name"), "start it with a letter"));
         }
         let mut command = self.host.command("helm")?;
-        command.args(["template", &release]).arg(self.folder).args(["--values=-", "--skip-tests"]);
+        command.args(["template", &release]).arg(self.folder).arg("--values=-");
+        command.args((!self.host.helm_tests).then_some("--skip-tests"));
         command.arg(format!("--namespace={}", or(self.namespace, "default")));
         command.args((!self.options.skip_crds).then_some("--include-crds"));
         // A schema may refer to any file or URL, which Helm would read.
@@ -230,7 +231,7 @@ impl Chart<'_> {
 }
 
 /// The objects in Helm's output, each placed in the template that made it.
-fn objects(output: &str) -> Loaded {
+fn objects(output: &str, with_tests: bool) -> Loaded {
     let (output, budget) = (format!("\n{output}\n"), AliasBudget::default());
     let read = |(index, part): (usize, &str)| {
         let (template, body) = if index == 0 { ("helm", part) } else { part.split_once('\n').unwrap_or_default() };
@@ -239,7 +240,7 @@ fn objects(output: &str) -> Loaded {
         load(&format!("{body}\n"), &label, Purpose::Apply, &budget, &Plaintexts::default())
     };
     let mut loaded: Loaded = output.split("\n---\n# Source: ").enumerate().map(read).collect();
-    loaded.manifests.retain(|manifest| !is_test(&manifest.object));
+    loaded.manifests.retain(|manifest| with_tests || !is_test(&manifest.object));
     loaded
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use lockage_core::Manifest;
 use lockage_core::id::kinds;
+use lockage_core::release::is_helm_test;
 use serde_json::Value;
 
 use crate::load::Loaded;
@@ -17,7 +18,8 @@ pub fn mark(loaded: &mut Loaded, again: &[Manifest], chart: &str) {
         let id = object.id();
         let Some(other) = again.get(&id) else {
             let warning = format!("{chart} gives {id} a new name on each render, so every run will replace it");
-            loaded.warnings.push(printable(&warning));
+            // A test hook is given a name of its own at each run.
+            loaded.warnings.extend((!is_helm_test(object)).then(|| printable(&warning)));
             continue;
         };
         let mut pointers = Vec::new();

@@ -4,6 +4,7 @@ mod delivery;
 mod health;
 mod operation;
 mod tenancy;
+mod triggers;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};

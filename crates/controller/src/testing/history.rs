@@ -1,0 +1,64 @@
+//! Deletes a test's oldest finished runs.
+
+use std::collections::{BTreeSet, HashMap};
+
+use jiff::Timestamp;
+use lockage_core::object::text;
+use lockage_core::refusal::Refusal;
+use lockage_core::trigger::{FIRING_LABEL, TRIGGER_LABEL};
+use lockage_core::{Object, ObjectRef};
+use lockage_engine::cluster::Cluster;
+use serde_json::{Value, json};
+
+use super::definitions::RUN;
+use super::store::Store;
+
+pub const DEFAULT_LIMIT: u32 = 20;
+
+/// The finished runs of each namespace and test, oldest first.
+#[derive(Default)]
+pub struct History(HashMap<(String, String), BTreeSet<(Timestamp, String)>>);
+
+/// A finished run's place in the history.
+#[derive(Clone)]
+pub struct Place((String, String), (Timestamp, String));
+
+impl History {
+    pub fn add(&mut self, run: &Object, finished: Option<Timestamp>) -> Place {
+        let test = (run.namespace().to_owned(), text(&run["spec"]["test"]).to_owned());
+        let place = Place(test, (finished.unwrap_or_default(), run.name().to_owned()));
+        self.0.entry(place.0.clone()).or_default().insert(place.1.clone());
+        place
+    }
+
+    pub fn remove(&mut self, Place(test, run): &Place) {
+        if self.0.get_mut(test).is_some_and(|runs| runs.remove(run) && runs.is_empty()) {
+            self.0.remove(test);
+        }
+    }
+
+    /// Takes out the runs of the same test for which `limit` leaves no room.
+    pub fn take_excess(&mut self, Place(test, _): &Place, limit: u32) -> Vec<Place> {
+        let Some(runs) = self.0.get_mut(test) else { return Vec::new() };
+        let excess = runs.len().saturating_sub(limit.max(1) as usize);
+        (0..excess).filter_map(|_| Some(Place(test.clone(), runs.pop_first()?))).collect()
+    }
+
+    pub fn put_back(&mut self, Place(test, run): Place) {
+        self.0.entry(test).or_default().insert(run);
+    }
+}
+
+/// Deletes a run, and with it what it owns. False if it must stay for now: while its trigger still holds its firing,
+/// the run is the only proof that it was made.
+pub async fn delete(cluster: &Cluster, Place((namespace, _), (_, name)): &Place) -> Result<bool, Refusal> {
+    let id = ObjectRef::new(crate::crd::GROUP, RUN.name, namespace, name);
+    let Some(run) = cluster.get(&RUN.endpoint(), &id).await? else { return Ok(true) };
+    let cause = run.label(TRIGGER_LABEL).zip(run.label(FIRING_LABEL));
+    if let Some(((namespace, trigger), (uid, firing))) = text(&run["spec"]["trigger"]).split_once('/').zip(cause)
+        && Store::load(cluster, namespace, trigger, uid).await?.memory.holds(firing)
+    {
+        return Ok(false);
+    }
+    cluster.find::<Value>(&RUN.endpoint().delete(&id, json!({"uid": run.uid()}), false)).await.map(|_| true)
+}

@@ -1,0 +1,25 @@
+//! Tests: what one is, what it is told, what it makes in the cluster, and how a run of it stands.
+
+mod context;
+mod gather;
+mod junit;
+mod run;
+mod spec;
+mod subject;
+
+pub use self::context::Context;
+pub(crate) use self::context::substitute;
+pub use self::gather::{flatten, is_test, lacking};
+pub(crate) use self::gather::{release_helm_hooks, take_tests};
+pub use self::junit::junit;
+pub use self::run::{Execution, Made, Phase, RunSpec, RunState, RunStatus, StepState, derived_name};
+pub use self::spec::{AppTest, HttpCheck, ResourceCheck, Step, TestName, TestSpec, parse_duration};
+pub use self::subject::{Finding, HttpAnswer, HttpRequest};
+
+/// Label on what a run makes: the run's name.
+pub const RUN_LABEL: &str = "lockage.dev/test-run";
+
+/// For `skip_serializing_if`.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,163 @@
+//! What one attempt sends or creates, and how that is judged.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Context, HttpCheck, RUN_LABEL, ResourceCheck, Step, TestSpec};
+use crate::Object;
+use crate::health::{self, Assertions, Health, Judge};
+use crate::id::kinds;
+use crate::object::{items, items_mut, text};
+
+const WORKFLOW_EXECUTION: (&str, &str) = ("testworkflows.testkube.io", "TestWorkflowExecution");
+
+/// What an attempt's object shows.
+#[derive(Debug, PartialEq)]
+pub enum Finding {
+    Passed,
+    Failed(String),
+    Waiting(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct HttpRequest {
+    pub method: String,
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+    pub body: String,
+    pub patience: Duration,
+}
+
+pub struct HttpAnswer {
+    pub status: u16,
+    pub body: String,
+}
+
+impl HttpCheck {
+    pub fn request(&self, context: &Context, patience: Duration) -> HttpRequest {
+        let is_json =
+            |(key, value): (&String, &String)| key.eq_ignore_ascii_case("content-type") && value.contains("json");
+        let header = |(key, value): (&String, &String)| (key.clone(), context.fill(value, health::status::one_line));
+        HttpRequest {
+            method: self.method.as_deref().unwrap_or("GET").to_uppercase(),
+            url: context.fill(&self.url, for_url),
+            headers: self.headers.iter().map(header).collect(),
+            body: context.fill(&self.body, if self.headers.iter().any(is_json) { for_json } else { str::to_owned }),
+            patience,
+        }
+    }
+
+    /// The body is never quoted: whoever reads the verdict may have no right to what the controller can reach.
+    pub fn judge(&self, HttpAnswer { status, body }: &HttpAnswer) -> Result<(), String> {
+        match self.status {
+            Some(wanted) if wanted != u32::from(*status) => Err(format!("the answer was {status}, not {wanted}")),
+            None if *status >= 400 => Err(format!("the answer was {status}")),
+            _ if !body.contains(&self.body_contains) => Err(format!("the answer lacks {:?}", self.body_contains)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn for_url(text: &str) -> String {
+    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
+    text.bytes().map(|byte| if is_safe(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
+}
+
+fn for_json(text: &str) -> String {
+    let quoted = json!(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+impl Step {
+    /// The run of a Testkube TestWorkflow. Testkube has time-outs and retries of its own.
+    pub fn workflow(name: &str, namespace: &str, context: &Context) -> Self {
+        let (group, kind) = WORKFLOW_EXECUTION;
+        let request = json!({"config": context.config, "tags": context.tags});
+        let spec = json!({"testWorkflow": {"name": name}, "executionRequest": request});
+        let object = json!({"apiVersion": format!("{group}/v1"), "kind": kind, "spec": spec});
+        let resource = Some(ResourceCheck { object, ..ResourceCheck::default() });
+        let spec = TestSpec { resource, timeout: Some("24h".into()), ..TestSpec::default() };
+        Self { name: name.to_owned(), namespace: namespace.to_owned(), spec }
+    }
+
+    /// What an attempt of the run `run` creates, under `name`. None for an HTTP check.
+    pub fn object(&self, run: &str, name: &str, context: &Context) -> Option<Object> {
+        let job = self.spec.job.as_ref().map(|job| json!({"apiVersion": "batch/v1", "kind": "Job", "spec": job}));
+        let written = job.or_else(|| Some(self.spec.resource.as_ref()?.object.clone()))?;
+        let mut object = Object(written.clone());
+        context.fill_object(&mut object, str::to_owned, false);
+        for field in ["apiVersion", "kind"] {
+            object.set(&[field], written[field].clone());
+        }
+        object.take(&["metadata", "generateName"]);
+        object.set(&["metadata", "name"], name);
+        object.set(&["metadata", "namespace"], &*self.namespace);
+        object.set_label(RUN_LABEL, run);
+        let pod = match object.gk() {
+            kinds::JOB => {
+                // A TTL could remove the Job before its verdict is recorded, and the test has retries of its own.
+                object.take(&["spec", "ttlSecondsAfterFinished"]);
+                if object["spec"]["backoffLimit"].is_null() {
+                    object.set(&["spec", "backoffLimit"], 0);
+                }
+                object.pointer_mut("/spec/template/spec")
+            }
+            kinds::POD => object.get_mut("spec"),
+            _ => None,
+        };
+        if let Some(Value::Object(pod)) = pod {
+            pod.entry("restartPolicy").or_insert("Never".into());
+            for list in ["initContainers", "containers"] {
+                for container in items_mut(pod.get_mut(list)).iter_mut().filter(|container| container.is_object()) {
+                    let own = items(&container["env"]);
+                    let mut all = context.environment();
+                    all.retain(|given| own.iter().all(|variable| variable["name"] != given["name"]));
+                    container["env"] = [&all, own].concat().into();
+                }
+            }
+        }
+        Some(object)
+    }
+
+    pub fn judge(&self, live: &Object, context: health::Context) -> Finding {
+        let (probes, failure_probes) = match &self.spec.resource {
+            Some(check) => (&check.probes[..], &check.failure_probes[..]),
+            None => (&[][..], &[][..]),
+        };
+        let compiled = (Assertions::new("probes", probes), Assertions::new("failureProbes", failure_probes));
+        let (passing, failing) = match compiled {
+            (Ok(passing), Ok(failing)) => (passing, failing),
+            (Err(fault), _) | (_, Err(fault)) => return Finding::Failed(fault),
+        };
+        let verdict = Judge::default().judge(live, context);
+        if let Some(index) = failing.first_held(live) {
+            return Finding::Failed(format!("failureProbes[{index}] holds; its status says: {}", verdict.message));
+        }
+        if !probes.is_empty() {
+            return passing.first_miss(live).map_or(Finding::Passed, Finding::Waiting);
+        }
+        match live.gk() {
+            WORKFLOW_EXECUTION => {
+                let result = &live["status"]["latestExecution"]["result"];
+                match (text(&result["status"]), text(&live["status"]["error"])) {
+                    ("passed", _) => Finding::Passed,
+                    (ended @ ("failed" | "aborted" | "canceled"), _) => {
+                        Finding::Failed(format!("Testkube says {ended}"))
+                    }
+                    ("", "") => Finding::Waiting("Testkube has not started it".into()),
+                    ("", error) => Finding::Failed(format!("Testkube could not start it: {error}")),
+                    (state, _) => Finding::Waiting(format!("Testkube says {state}")),
+                }
+            }
+            kinds::POD if live["status"]["phase"] == "Succeeded" => Finding::Passed,
+            kinds::POD if live["status"]["phase"] == "Failed" => Finding::Failed(verdict.message),
+            // A Pod that runs is Healthy, but has not passed.
+            kinds::POD => Finding::Waiting(verdict.message),
+            _ if verdict.health == Health::Healthy => Finding::Passed,
+            _ if verdict.is_final => Finding::Failed(verdict.message),
+            _ => Finding::Waiting(verdict.message),
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! Runs tests, in passes that never sleep. The command line, rollouts and the controller all drive this one.
+//!
+//! An attempt's object has a name that follows from the run's, and stays until its verdict is stored. So a pass that
+//! is repeated, by this process or the next, finds the attempt instead of making another. An HTTP check leaves nothing
+//! to find, and is sent again if its verdict was lost.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use lockage_core::health::{self, Related, explain};
+use lockage_core::id::kinds;
+use lockage_core::object::{items, text};
+use lockage_core::refusal::{Meaning, Refusal};
+use lockage_core::testing::{Context, Finding, HttpAnswer, HttpRequest, Made, Phase, RUN_LABEL, RunState, Step};
+use lockage_core::{Object, ObjectRef};
+use serde_json::{Value, json};
+
+use crate::Error;
+use crate::cluster::{Cluster, Endpoint, Served};
+
+const LONGEST_REQUEST: Duration = Duration::from_secs(30);
+const LOG_LINES: &str = "50";
+const LOG_BYTES: usize = 4096;
+
+type Fetch = dyn Fn(HttpRequest) -> BoxFuture<'static, Result<HttpAnswer, String>> + Send + Sync;
+
+/// Sends HTTP checks, by its maker's rule on addresses.
+#[derive(Clone)]
+pub struct Web(pub Arc<Fetch>);
+
+impl fmt::Debug for Web {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Web")
+    }
+}
+
+/// One run of some tests.
+pub struct Tester {
+    pub cluster: Cluster,
+    /// The same for every pass of this run, and for no other run. As from `derived_name`.
+    pub name: String,
+    pub steps: Vec<Step>,
+    pub context: Context,
+    /// An owner reference, for what the run makes in its namespace.
+    pub owner: Option<Value>,
+    pub web: Option<Web>,
+}
+
+/// What follows a pass. The state is stored first.
+pub enum Next {
+    Over,
+    Again,
+    /// Until that time, or until the object changes. It comes with what is waited for.
+    Wait(Timestamp, Option<(Arc<Endpoint>, ObjectRef)>, String),
+}
+
+enum Attempt {
+    Ended(Result<(), String>, Option<Object>),
+    Open(Arc<Endpoint>, Object, String),
+}
+
+impl Tester {
+    /// Takes the run one step on. An error is one that may pass, and the pass can then be repeated.
+    pub async fn pass(&self, state: &mut RunState) -> Result<Next, Error> {
+        let now = self.cluster.now();
+        if !state.phase.is_over() && !state.steps.iter().map(|it| &it.name).eq(self.steps.iter().map(|it| &it.name)) {
+            self.abort(state, "the test was changed while it ran").await?;
+        }
+        let Some(index) = state.current().filter(|_| !state.phase.is_over()) else { return Ok(Next::Over) };
+        let (step, progress) = (&self.steps[index], &state.steps[index]);
+        let Some(started) = progress.started else {
+            state.begin(index, now);
+            return Ok(Next::Again);
+        };
+        if progress.attempt > 1 && now < started {
+            return Ok(Next::Wait(started, None, format!("trying again after: {}", progress.message)));
+        }
+        let deadline = started.checked_add(step.spec.timeout()).unwrap_or(started);
+        let name = format!("{}-{}-{}", self.name, index + 1, progress.attempt);
+        let attempt = match step.object(&self.name, &name, &self.context) {
+            None => Attempt::Ended(self.request(step).await, None),
+            Some(object) => match self.look(step, object, state).await {
+                Ok(attempt) => attempt,
+                Err(refusal) if refusal.meaning() == Meaning::Unavailable && (now < deadline || refusal.code == 0) => {
+                    return Err(Error::doing(format!("run the test {}", step.name))(refusal));
+                }
+                Err(refusal) => Attempt::Ended(Err(refusal.to_string()), None),
+            },
+        };
+        let (mut verdict, object, late) = match attempt {
+            Attempt::Ended(verdict, object) => (verdict, object, false),
+            Attempt::Open(endpoint, object, awaited) if now < deadline => {
+                return Ok(Next::Wait(deadline, Some((endpoint, object.id())), self.scrub(&awaited)));
+            }
+            Attempt::Open(_, object, awaited) => {
+                (Err(format!("it timed out after {:#}: {awaited}", step.spec.timeout())), Some(object), true)
+            }
+        };
+        if let Some(object) = object {
+            let pods = self.pods(&object).await;
+            state.steps[index].log = self.log(&pods).await.unwrap_or_default();
+            let mut related = Related::default();
+            pods.into_iter().for_each(|pod| related.put(pod));
+            let causes = explain(&object, &related).causes;
+            verdict = verdict.map_err(|why| [&[why], &causes[..]].concat().join("; "));
+            if late {
+                remove(&self.cluster, &made(&object)).await?;
+            }
+        }
+        let retries = step.spec.retries.unwrap_or_default();
+        state.conclude(index, verdict.map_err(|why| self.scrub(&why)), retries, self.cluster.now());
+        Ok(if state.phase.is_over() { Next::Over } else { Next::Again })
+    }
+
+    /// Ends the run, and deletes what it has made.
+    pub async fn abort(&self, state: &mut RunState, why: &str) -> Result<(), Error> {
+        for made in &state.objects {
+            remove(&self.cluster, made).await?;
+        }
+        state.end(Phase::Aborted, why, self.cluster.now());
+        Ok(())
+    }
+
+    fn scrub(&self, text: &str) -> String {
+        self.cluster.secrets().scrub(text)
+    }
+
+    async fn request(&self, step: &Step) -> Result<(), String> {
+        let (check, web) =
+            step.spec.http.as_ref().zip(self.web.as_ref()).ok_or("no HTTP check can be sent from here")?;
+        let patience = step.spec.timeout().unsigned_abs().min(LONGEST_REQUEST);
+        check.judge(&web.0(check.request(&self.context, patience)).await?)
+    }
+
+    /// Finds or creates the attempt's object, and judges it.
+    async fn look(&self, step: &Step, mut wanted: Object, state: &mut RunState) -> Result<Attempt, Refusal> {
+        let failed = |why: String| Ok(Attempt::Ended(Err(why), None));
+        let Some(endpoint) = endpoint(&self.cluster, &wanted.id(), wanted.version()).await? else {
+            return failed(format!("the cluster does not serve {} {}", wanted.api_version(), wanted.kind()));
+        };
+        match &self.owner {
+            _ if !endpoint.namespaced => drop(wanted.take(&["metadata", "namespace"])),
+            Some(owner) => wanted.set(&["metadata", "ownerReferences"], json!([owner])),
+            None => {}
+        }
+        let id = wanted.id();
+        let known = state.objects.iter().find(|made| made.id == id).map(|made| made.uid.clone());
+        let live = match (self.cluster.get(&endpoint, &id).await?, &known) {
+            (Some(live), Some(uid)) if live.uid() == uid => live,
+            (_, Some(_)) => return failed(format!("{id} was deleted before it gave a verdict")),
+            (Some(live), None) if live.label(RUN_LABEL) == Some(&self.name) => live,
+            (Some(_), None) => return failed(format!("{id} exists, and is not this run's")),
+            // A conflict is the echo of a create whose answer was lost.
+            (None, None) => match self.cluster.json(&endpoint.post(&id.namespace, &wanted)).await {
+                Err(refusal) if refusal.code == 409 => return Err(Refusal::no_answer(refusal.message)),
+                created => created?,
+            },
+        };
+        state.objects.extend(known.is_none().then(|| made(&live)));
+        let context = health::Context { has_status: Some(endpoint.has_status), now: Some(self.cluster.now()) };
+        Ok(match step.judge(&live, context) {
+            Finding::Passed => Attempt::Ended(Ok(()), Some(live)),
+            Finding::Failed(why) => Attempt::Ended(Err(why), Some(live)),
+            Finding::Waiting(awaited) => Attempt::Open(endpoint, live, awaited),
+        })
+    }
+
+    /// They only add to a verdict, so Pods that cannot be read are none.
+    async fn pods(&self, object: &Object) -> Vec<Object> {
+        let pods = Endpoint::built_in(kinds::POD);
+        let selector = format!("batch.kubernetes.io/controller-uid={}", object.uid());
+        match object.gk() {
+            kinds::POD => vec![object.clone()],
+            kinds::JOB => {
+                let list = pods.list(object.namespace()).with("labelSelector", &selector);
+                self.cluster.list(&pods, &list).await.unwrap_or_default()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The end of the newest Pod's log: that of the container which failed, or else of the first.
+    async fn log(&self, pods: &[Object]) -> Option<String> {
+        let pod = pods.iter().max_by_key(|pod| text(&pod["metadata"]["creationTimestamp"]))?;
+        let statuses = ["containerStatuses", "initContainerStatuses"].map(|list| items(&pod["status"][list])).concat();
+        // The sandbox's containers are simulated, and have no kubelet to ask.
+        let ran = |status: &&Value| status["containerID"].as_str().is_some_and(|id| !id.starts_with("simulated://"));
+        let succeeded = |status: &&Value| status["state"]["terminated"]["exitCode"].as_i64().unwrap_or(0) == 0;
+        let container = text(&statuses.iter().filter(ran).min_by_key(succeeded)?["name"]);
+        let call = Endpoint::built_in(kinds::POD).get(&pod.id()).subresource("log").with("container", container);
+        let call = call.with("tailLines", LOG_LINES).with("limitBytes", "1048576");
+        let bytes = tokio::time::timeout(Duration::from_secs(5), self.cluster.send(&call)).await.ok()?.ok()?;
+        let log = self.scrub(&String::from_utf8_lossy(&bytes));
+        Some(log[log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES))..].to_owned())
+    }
+}
+
+fn made(object: &Object) -> Made {
+    Made { id: object.id(), version: object.version().to_owned(), uid: object.uid().to_owned() }
+}
+
+async fn endpoint(cluster: &Cluster, id: &ObjectRef, version: &str) -> Result<Option<Arc<Endpoint>>, Refusal> {
+    let served = match cluster.served(&id.group_kind(), version) {
+        Served::At(endpoint) if endpoint.version == version => Served::At(endpoint),
+        _ => cluster.rediscover(&id.group_kind(), version).await,
+    };
+    match served {
+        Served::Unknown(refusal) => Err(refusal),
+        served => Ok(served.endpoint().filter(|endpoint| endpoint.version == version).cloned()),
+    }
+}
+
+/// Deletes what a run has made. A run's state may have been edited, so the object must also bear a run's label.
+/// Only a failure that may pass is an error; any other leaves the object, with a warning.
+pub async fn remove(cluster: &Cluster, Made { id, version, uid }: &Made) -> Result<(), Error> {
+    let delete = async {
+        let Some(endpoint) = endpoint(cluster, id, version).await?.filter(|_| id.is_addressable()) else {
+            return Ok(());
+        };
+        match cluster.get(&endpoint, id).await? {
+            Some(live) if live.uid() == uid && live.label(RUN_LABEL).is_some() => {
+                cluster.find::<Value>(&endpoint.delete(id, json!({"uid": uid}), false)).await.map(drop)
+            }
+            _ => Ok(()),
+        }
+    };
+    match delete.await.map_err(Error::doing(format!("delete {id}, which a test made"))) {
+        Err(error) if !error.is_transient() => cluster.warn(&error.to_string()),
+        other => other?,
+    }
+    Ok(())
+}
+
+/// The Tests of `namespace` that `roots` lead to, besides those that are `known`. Any that is absent is left out.
+pub async fn fetch_tests(
+    cluster: &Cluster,
+    namespace: &str,
+    roots: &[String],
+    known: &[&Object],
+) -> Result<Vec<Object>, Error> {
+    let endpoint = Endpoint { version: "v1alpha1".into(), ..Endpoint::built_in(("lockage.dev", "Test")) };
+    let (mut fetched, mut asked) = (Vec::new(), Vec::new());
+    loop {
+        let lacking = lockage_core::testing::lacking(roots, known.iter().copied().chain(&fetched));
+        // Far more than any suite may hold, which is then refused for that.
+        let Some(name) = lacking.into_iter().find(|name| asked.len() < 256 && !asked.contains(name)) else {
+            return Ok(fetched);
+        };
+        let id = ObjectRef::new("lockage.dev", "Test", namespace, &name);
+        if id.is_addressable() {
+            fetched.extend(cluster.get(&endpoint, &id).await.map_err(Error::doing(format!("read {id}")))?);
+        }
+        asked.push(name);
+    }
+}
