@@ -2,6 +2,7 @@
 
 mod api;
 mod compare;
+mod exit;
 mod floor;
 mod measure;
 mod options;

@@ -17,7 +17,11 @@ pub struct Options {
     #[arg(long, value_delimiter = ',', default_value = "lockage,kubectl,helm,floor")]
     pub tools: Vec<Tool>,
     /// The scenarios to measure, separated by commas
-    #[arg(long, value_delimiter = ',', default_value = "install,unchanged,changed,pruned,argo-cd,kube-prometheus")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "install,unchanged,changed,pruned,argo-cd,kube-prometheus,exit"
+    )]
     pub scenarios: Vec<Scenario>,
     /// Add this round trip between each tool and the API server
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u64).range(..=1000))]
@@ -48,6 +52,7 @@ pub enum Scenario {
     Pruned,
     ArgoCd,
     KubePrometheus,
+    Exit,
 }
 
 impl Scenario {
@@ -59,6 +64,7 @@ impl Scenario {
             Self::Pruned => "half pruned",
             Self::ArgoCd => "Argo CD, unchanged",
             Self::KubePrometheus => "kube-prometheus, unchanged",
+            Self::Exit => "last member healthy, to exit",
         }
     }
 }

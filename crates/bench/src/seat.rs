@@ -87,8 +87,12 @@ impl Seat {
         Ok(chart)
     }
 
+    pub fn lockage_command(&self) -> Result<Command> {
+        Ok(self.command(self.lockage.as_ref().ok_or("there is no lockage program")?))
+    }
+
     pub fn lockage(&self, mode: Mode, input: &Path, extra: &[&str]) -> Result<Cost> {
-        let mut command = self.command(self.lockage.as_ref().ok_or("there is no lockage program")?);
+        let mut command = self.lockage_command()?;
         match mode {
             Mode::Apply => command.args(["apply", "--yes", "--no-wait", "-f"]).arg(input),
             Mode::NoPreflight => command.args(["apply", "--yes", "--no-wait", "--no-preflight", "-f"]).arg(input),

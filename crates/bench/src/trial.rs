@@ -12,7 +12,7 @@ use crate::compare::{State, States};
 use crate::options::{Mode, Options, Scenario, Tool, label};
 use crate::seat::{Sample, Seat, output};
 use crate::workload::{self, KINDS, NAMESPACE};
-use crate::{Result, floor};
+use crate::{Result, exit, floor};
 
 pub type Samples = BTreeMap<(Scenario, Tool, Mode), Vec<Sample>>;
 
@@ -27,6 +27,8 @@ pub enum Trial {
     Workload(Tool, Mode, Vec<Scenario>),
     /// A real app, installed and then applied again.
     App(Tool, Scenario, PathBuf),
+    /// Lockage alone, from the last member turning healthy.
+    Exit,
 }
 
 impl Trial {
@@ -49,6 +51,7 @@ impl Trial {
                 trials.extend(apps.iter().map(|(scenario, path)| Self::App(tool, *scenario, path.clone())));
             }
         }
+        trials.extend((wanted(&Scenario::Exit) && options.tools.contains(&Tool::Lockage)).then_some(Self::Exit));
         trials
     }
 
@@ -56,6 +59,11 @@ impl Trial {
         match self {
             Self::Workload(tool, mode, steps) => run_workload(*tool, *mode, steps, options, results),
             Self::App(tool, scenario, path) => run_app(*tool, *scenario, path, options, results),
+            Self::Exit => {
+                let sample = exit::measure(options)?;
+                results.samples.entry((Scenario::Exit, Tool::Lockage, Mode::Apply)).or_default().push(sample);
+                Ok(())
+            }
         }
     }
 }
@@ -65,6 +73,7 @@ impl fmt::Display for Trial {
         match self {
             Self::Workload(tool, mode, _) => write!(f, "{} on the workload", label(*tool, *mode)),
             Self::App(tool, scenario, _) => write!(f, "{} on {}", label(*tool, Mode::Apply), scenario.title()),
+            Self::Exit => f.write_str(Scenario::Exit.title()),
         }
     }
 }
