@@ -39,7 +39,7 @@ pub async fn status(cluster: &Cluster, app: &AppId, record: &Record) -> Result<S
 /// Shows the app's status, and again whenever it changes. It returns only on an error that will not pass.
 pub async fn follow(cluster: &Cluster, app: &AppId, mut show: impl FnMut(&Status)) -> Error {
     let mut watcher = Watcher::new(cluster, app);
-    watcher.cover([Subject::Head(
+    watcher.cover([Subject::Named(
         (Endpoint::built_in(kinds::CONFIG_MAP).into(), app.namespace.clone()),
         store::head_name(app),
     )]);

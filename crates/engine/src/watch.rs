@@ -31,8 +31,8 @@ pub enum Subject {
     Members(Collection),
     /// All of one of the [`RELATED`] kinds in one namespace.
     Related(Collection),
-    /// The head of the app's record, by its name.
-    Head(Collection, String),
+    /// One object, by its name.
+    Named(Collection, String),
 }
 
 impl Subject {
@@ -41,7 +41,7 @@ impl Subject {
     }
 
     pub fn collection(&self) -> &Collection {
-        let (Self::Members(collection) | Self::Related(collection) | Self::Head(collection, _)) = self;
+        let (Self::Members(collection) | Self::Related(collection) | Self::Named(collection, _)) = self;
         collection
     }
 
@@ -58,7 +58,7 @@ impl Subject {
                 endpoint.list(namespace).with("fieldSelector", "type=Warning")
             }
             Self::Related((endpoint, namespace)) => endpoint.list(namespace),
-            Self::Head((endpoint, namespace), name) => {
+            Self::Named((endpoint, namespace), name) => {
                 endpoint.list(namespace).with("fieldSelector", &format!("metadata.name={name}"))
             }
         }

@@ -7,7 +7,9 @@ use std::process::Command;
 use base64::prelude::*;
 use serde_json::json;
 
-use crate::case::{Background, Case, finish};
+use crate::app_tests::job_test;
+use crate::case::{Background, Case, Ran, finish, text, until};
+use crate::controller::inline;
 use crate::objects::*;
 
 /// The running dashboard, its address and its token.
@@ -41,11 +43,62 @@ fn it_answers_only_its_own_user_and_only_reads() {
     assert!(case.requests().iter().all(|request| ["get", "list"].contains(&request.verb.as_str())));
 }
 
+/// Chromium takes root to install, so without it a test is skipped by name, unless `CI` is set.
+fn has_browser() -> bool {
+    let found = Command::new("chromium").arg("--version").output().is_ok();
+    assert!(found || std::env::var_os("CI").is_none(), "chromium is not on PATH");
+    if !found {
+        let _ = writeln!(
+            std::io::stderr(),
+            "skipped: {} needs chromium on PATH",
+            std::thread::current().name().unwrap_or_default()
+        );
+    }
+    found
+}
+
+/// Starts the dashboard, and gives what a browser makes of each of its routes.
+fn browse(case: &Case<'_>) -> impl Fn(&str) -> Ran {
+    let dashboard = start(case);
+    move |route| {
+        let (_running, address, token) = &dashboard;
+        let quiet = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
+        let mut browser = case.program(
+            "chromium",
+            &format!("--headless {quiet} --user-data-dir=browser --virtual-time-budget=1500 --dump-dom"),
+        );
+        browser.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        finish(browser.arg(format!("http://{address}/?token={token}#/{route}"))).exits(0)
+    }
+}
+
+#[test]
+fn a_browser_shows_a_plan_that_awaits_approval_and_the_tests_that_ran() {
+    if !has_browser() {
+        return;
+    }
+    let case = Case::tenant("approving-ui");
+    let _controller = case.controller("");
+    let spec = json!({"resource": "ConfigMap", "resourceSelector": {"name": "cause"}, "event": "created", "testSelector": {"name": "smoke"}});
+    case.create(&[
+        job_test("smoke", None),
+        object("lockage.dev/v1alpha1", "TestTrigger", "on-cause").with("/spec", spec),
+    ]);
+    case.put_app("manual", inline(&[map("planned")]).with("/approval", "Manual"));
+    let digest = case.reaches("manual", "AwaitingApproval")["plan"]["digest"].take();
+    case.kubectl("wait testtriggers.lockage.dev/on-cause --for condition=Ready");
+    case.create(&[map("cause")]);
+    until("the test has passed", || case.kubectl("get testruns").contains("Passed"));
+
+    let page = browse(&case);
+    page("").says("AwaitingApproval").says("controller");
+    page("apps/approving-ui/manual").says("ConfigMap approving-ui/planned").says(text(&digest));
+    page("tests").says("approving-ui/on-cause").says("Passed").says("ConfigMap cause created");
+}
+
 #[test]
 fn a_browser_shows_which_gate_holds_and_why() {
-    if Command::new("chromium").arg("--version").output().is_err() {
-        assert!(std::env::var_os("CI").is_none(), "chromium is not on PATH");
-        let _ = writeln!(std::io::stderr(), "skipped: a_browser_shows_which_gate_holds_and_why needs chromium on PATH");
+    if !has_browser() {
         return;
     }
     let case = Case::new("browsed");
@@ -63,16 +116,7 @@ fn a_browser_shows_which_gate_holds_and_why() {
     );
     case.apply("").exits(1);
 
-    let (_running, address, token) = start(&case);
-    let page = |route: &str| {
-        let quiet = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
-        let mut browser = case.program(
-            "chromium",
-            &format!("--headless {quiet} --user-data-dir=browser --virtual-time-budget=1500 --dump-dom"),
-        );
-        browser.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        finish(browser.arg(format!("http://{address}/?token={token}#/{route}"))).exits(0)
-    };
+    let page = browse(&case);
     page("").says("href=\"#/apps/browsed/browsed\"").says("Degraded");
     page("apps/browsed/browsed")
         .says("holds the rollout")

@@ -76,15 +76,6 @@ impl Judge {
         Ok(())
     }
 
-    /// Whether every object of the kind is Healthy for as long as it exists, so that it need not be watched.
-    pub fn is_static(&self, kind: &GroupKind) -> bool {
-        let gk = (&*kind.group, &*kind.kind);
-        builtin::has_no_status(gk)
-            && !self.own.rules.iter().any(|rule| rule.written.covers(gk))
-            && !self.own.wait_rules.iter().flat_map(|rule| &rule.resource_matchers).any(|matcher| matcher.may_match(gk))
-            && !self.own.probes.iter().any(|probe| probe.selector.group_kind.as_ref().is_none_or(|named| named == kind))
-    }
-
     pub fn judge(&self, object: &Object, context: Context) -> Verdict {
         let verdict = terminating(object).unwrap_or_else(|| {
             let current = without_old_conditions(object);

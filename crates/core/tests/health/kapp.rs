@@ -46,7 +46,6 @@ fn failures_come_before_successes() {
             let verdict = judge.judge(&widget, context);
             assert_eq!((&*brief(&verdict), &*verdict.rule), (expected, "kapp waitRules[0]"), "{conditions}");
         }
-        assert!(judge.is_static(&GroupKind::new("", "ConfigMap")));
     }
 }
 

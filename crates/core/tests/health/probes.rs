@@ -81,9 +81,6 @@ fn probes_come_on_top_of_health() {
         let verdict = judge.judge(&object, late);
         assert_eq!((&*brief(&verdict), verdict.expires), (expected, None), "{object:?}");
     }
-    assert!(!judge.is_static(&GroupKind::new("", "ConfigMap")));
-    assert!(Judge::default().is_static(&GroupKind::new("", "ConfigMap")));
-    assert!(!Judge::default().is_static(&GroupKind::new("", "Service")));
 }
 
 #[test]

@@ -15,7 +15,7 @@ impl Rollout {
     pub(super) fn subject_of(&self, index: usize) -> Option<Subject> {
         let (step, id) = (&self.plan.steps[index], &self.plan.members()[index].id);
         let collection = (step.endpoint.clone()?, id.namespace.clone());
-        Some(if step.shared { Subject::Head(collection, id.name.clone()) } else { Subject::Members(collection) })
+        Some(if step.shared { Subject::Named(collection, id.name.clone()) } else { Subject::Members(collection) })
     }
 
     pub async fn take_in(&mut self, signals: Vec<(Subject, Signal)>) {
@@ -23,7 +23,9 @@ impl Rollout {
         for (subject, signal) in signals {
             match (subject, signal) {
                 (Subject::Related(collection), signal) => self.evidence.take_in(collection, signal),
-                (Subject::Head(..), Signal::Listed(objects)) => objects.into_iter().for_each(|object| self.see(object)),
+                (Subject::Named(..), Signal::Listed(objects)) => {
+                    objects.into_iter().for_each(|object| self.see(object))
+                }
                 (_, Signal::Changed(object)) => self.see(object),
                 (_, Signal::Left(object)) => drop(doubtful.insert(object.id())),
                 (Subject::Members((endpoint, namespace)), Signal::Listed(objects)) => {

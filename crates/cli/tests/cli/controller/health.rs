@@ -96,7 +96,8 @@ fn scrape(case: &Case, controller: &Running) {
         finish(case.program("promtool", "test rules").arg(deploy.join("alerts.test.yaml"))).exits(0);
         feed(&mut case.program("promtool", "check metrics"), &metrics).exits(0);
     } else {
-        let _ = std::io::stderr().write_all(b"skipped: promtool is not on PATH\n");
+        assert!(std::env::var_os("CI").is_none(), "promtool is not on PATH");
+        let _ = std::io::stderr().write_all(b"skipped: the test of the alert rules needs promtool on PATH\n");
     }
     assert!(metrics.contains("lockage_resource_series_omitted 1\n"), "{metrics}");
 

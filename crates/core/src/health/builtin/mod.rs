@@ -73,22 +73,6 @@ pub fn is_own_group(group: &str) -> bool {
         )
 }
 
-/// Whether it is one of Kubernetes' own kinds that has no status.
-pub fn has_no_status(kind: (&str, &str)) -> bool {
-    matches!(
-        kind,
-        ("", "ConfigMap" | "Endpoints" | "LimitRange" | "PodTemplate" | "Secret" | "ServiceAccount")
-            | (kinds::RBAC | "coordination.k8s.io" | "discovery.k8s.io" | "node.k8s.io", _)
-            | kinds::MUTATING_WEBHOOK
-            | kinds::VALIDATING_WEBHOOK
-            | (kinds::ADMISSION, "ValidatingAdmissionPolicyBinding")
-            | ("apps", "ControllerRevision")
-            | ("networking.k8s.io", "IngressClass" | "NetworkPolicy")
-            | ("scheduling.k8s.io", "PriorityClass")
-            | ("storage.k8s.io", "CSIDriver" | "StorageClass" | "VolumeAttributesClass")
-    )
-}
-
 /// The number of replicas that a workload asks for.
 fn wanted(workload: &Object) -> i64 {
     workload["spec"]["replicas"].as_i64().unwrap_or(1)

@@ -6,7 +6,6 @@ use serde_json::Value;
 use crate::Object;
 use crate::health::builtin::is_own_group;
 use crate::health::status::is_blank;
-use crate::id::split_api_version;
 
 /// Picks objects. It is written as kapp writes it: a map with one key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,20 +61,9 @@ impl Matcher {
             Self::HasNamespace { names } if names.is_empty() => !object.namespace().is_empty(),
             Self::HasNamespace { names } => names.iter().any(|name| name == object.namespace()),
             Self::EmptyField { path } => is_empty_at(object, path),
-            Self::All {} | Self::GroupKind { .. } | Self::CustomResource {} => self.may_match(object.gk()),
-        }
-    }
-
-    /// False only when no object of the kind can match.
-    pub fn may_match(&self, of: (&str, &str)) -> bool {
-        match self {
-            Self::Any { matchers } => matchers.iter().any(|matcher| matcher.may_match(of)),
-            Self::And { matchers } => matchers.iter().all(|matcher| matcher.may_match(of)),
-            Self::GroupKind { api_group, kind } => of == (api_group, kind),
-            Self::VersionKind { api_version, kind } => of == (split_api_version(api_version).0, kind),
-            Self::Named { kind, .. } => of.1 == kind,
-            Self::CustomResource {} => !is_own_group(of.0),
-            _ => true,
+            Self::GroupKind { api_group, kind } => object.gk() == (api_group, kind),
+            Self::CustomResource {} => !is_own_group(object.group()),
+            Self::All {} => true,
         }
     }
 }
