@@ -80,6 +80,7 @@ impl Tester {
         }
         let deadline = started.checked_add(step.spec.timeout()).unwrap_or(started);
         let name = format!("{}-{}-{}", self.name, index + 1, progress.attempt);
+        let made_before = state.objects.len();
         let attempt = match step.object(&self.name, &name, &self.context) {
             None => Attempt::Ended(self.request(step).await, None),
             Some(object) => match self.look(step, object, state).await {
@@ -94,6 +95,11 @@ impl Tester {
             Attempt::Ended(verdict, object) => (verdict, object, false),
             Attempt::Open(endpoint, object, awaited) if now < deadline => {
                 return Ok(Next::Wait(deadline, Some((endpoint, object.id())), self.scrub(&awaited)));
+            }
+            // Nothing ran the attempt between its start and now, so its time begins with its object.
+            Attempt::Open(..) if state.objects.len() > made_before => {
+                state.steps[index].started = Some(now);
+                return Ok(Next::Again);
             }
             Attempt::Open(_, object, awaited) => {
                 (Err(format!("it timed out after {:#}: {awaited}", step.spec.timeout())), Some(object), true)

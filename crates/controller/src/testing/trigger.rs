@@ -109,8 +109,10 @@ impl Trigger {
             }
             let said = this.report(rule.as_ref().ok(), &turn).await;
             let troubled = (turn.is_err() && rule.is_ok()) || said.is_err();
+            // A watch that is only starting says nothing of whether the trouble is over.
+            let calm = if matches!(turn, Ok(None)) { backoff } else { *AFTER_TROUBLE.start() };
             let pause = if troubled { Some(backoff) } else { turn.ok().flatten().and_then(|watching| watching.pause) };
-            backoff = if troubled { (backoff * 2).min(*AFTER_TROUBLE.end()) } else { *AFTER_TROUBLE.start() };
+            backoff = if troubled { (backoff * 2).min(*AFTER_TROUBLE.end()) } else { calm };
             tokio::select! {
                 () = this.wake.notified(), if !troubled => {}
                 () = sleep(pause.unwrap_or_default()), if pause.is_some() => {}

@@ -67,6 +67,7 @@ fn as_installed_it_shards_outlasts_restarts_and_lost_kinds_and_uninstalls() {
     case.put_app("other", inline(&[map("b")]).with("/serviceAccountName", "deployer"));
     ["shop", "other"].iter().for_each(|name| drop(case.is_ready(name)));
     assert!(main.metrics().contains("lockage_watches{kind=\"ConfigMap\",state=\"up\"} 1\n"));
+    super::triggers::fires_as_installed(&case);
     let returns = |target: &str| {
         case.kubectl(&format!("delete {target}"));
         until(&format!("{target} is back"), || case.exists(target));

@@ -75,6 +75,49 @@ impl Case<'_> {
     }
 }
 
+/// For a controller that has only the rights that `install` gives it.
+pub fn fires_as_installed(case: &Case) {
+    let check = test("check", json!({"resource": {"object": service("any")}, "historyLimit": 1}));
+    case.create(&[check, trigger("check", "Secret", "created").with("/spec/serviceAccountName", "deployer")]);
+    case.patch(&format!("{OURS}/check"), json!({"spec": {"resourceSelector": {"nameRegex": "^new"}}}));
+    case.trigger_when("check", |status| status["observedGeneration"] == 2 && status["watching"] == "Secret v1");
+    case.create(&[secret("new-1", json!({}))]);
+    case.runs_are("check", &["Passed"]);
+    case.trigger_when("check", |status| status["fired"] == 1);
+    case.create(&[secret("new-2", json!({}))]);
+    case.when("testruns", |all| {
+        all["items"].as_array().is_some_and(|runs| runs.len() == 1 && runs[0]["spec"]["context"]["name"] == "new-2")
+    });
+    case.kubectl(&format!("delete {OURS},tests,testruns,testtriggerstates --all"));
+}
+
+#[test]
+fn what_happens_unwatched_fires_once_and_only_with_the_right_to_see_it() {
+    let case = Case::tenant("trigger-away");
+    let gadgets = |name: &str| {
+        let names = json!({"kind": "Gadget", "plural": "gadgets"});
+        crd(name, false).with("/spec/names", names).with("/metadata/name", format!("gadgets.{name}.example.com"))
+    };
+    case.create(&[gadgets("away-one"), gadgets("away-two"), map("changed"), map("doomed")]);
+    case.create(&account("viewer", &["configmaps"]));
+    let as_viewer = |name, event| trigger(name, "configmap", event).with("/spec/serviceAccountName", "viewer");
+    case.create(&[as_viewer("edits", "modified"), as_viewer("ends", "deleted"), trigger("vague", "GADGET", "created")]);
+    let controller = case.controller("");
+    ["edits", "ends"].iter().for_each(|name| drop(case.trigger_is(name, "Watching")));
+    super::explains(&case.trigger_is("vague", "AmbiguousKind"), "Gadget.away-two.example.com");
+    assert!(controller.terminate());
+
+    ["1", "2", "3"].iter().for_each(|value| case.patch("configmap/changed", json!({"data": {"key": value}})));
+    case.kubectl("delete configmap doomed");
+    let _controller = case.controller("");
+    assert_eq!(case.runs_are("ends", &["Failed"])[0]["spec"]["context"]["name"], "doomed");
+    assert!(text(&case.runs_are("edits", &["Failed"])[0]["status"]["message"]).contains("there is no Test edits"));
+
+    case.kubectl("delete rolebinding viewer");
+    case.patch("configmap/changed", json!({"data": {"key": "4"}}));
+    assert_eq!(case.trigger_is("edits", "Forbidden")["fired"], 1);
+}
+
 #[test]
 fn a_helm_release_that_settles_fires_ours_and_testkubes_trigger_once() {
     let case = Case::tenant("trigger-flux");
