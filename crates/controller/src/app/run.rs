@@ -65,13 +65,15 @@ pub struct Attempt {
 }
 
 impl Run {
-    pub async fn perform(self, job: Job) -> Ended {
+    /// A `routine` delivery is one that nobody waits for.
+    pub async fn perform(self, job: Job, routine: bool) -> Ended {
         let (turns, idle) = (&self.apps.turns, Arc::new(Notify::new()));
-        let queue = if matches!(job, Job::Repair) { &turns.repair } else { &turns.deliver };
+        let queue = match job {
+            Job::Repair => &turns.repair,
+            Job::Deliver(_) if routine => &turns.replan,
+            _ => &turns.deliver,
+        };
         let work = async || {
-            if self.stop.is_requested() {
-                return (Ok(Finding::default()), Secrets::default());
-            }
             let cluster = account(&self.apps.controller, &self.id, &self.wish).await;
             let cluster = cluster.map(|cluster| self.listening(&cluster, idle.clone()));
             let own = cluster.as_ref().ok().cloned();
@@ -83,7 +85,10 @@ impl Run {
             };
             (ended, own.map(|cluster| cluster.secrets().clone()).unwrap_or_default())
         };
-        queue.run(work, idle.notified()).await
+        queue
+            .run_unless(self.stop.requested(), work, idle.notified())
+            .await
+            .unwrap_or((Ok(Finding::default()), Secrets::default()))
     }
 
     /// `cluster`, telling the App's task how the run goes, and hearing of members through the shared watches.

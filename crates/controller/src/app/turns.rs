@@ -6,17 +6,21 @@ use std::pin::pin;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// A fetch holds a thread for as long as its server dawdles, so no one namespace may hold them all.
 const FETCHES_OF_A_NAMESPACE: usize = 16;
 
-/// Each sort of work has a queue of its own, so that a repair never waits behind a thousand routine plans.
+/// Each sort of work has a queue of its own, so that a change or a repair never waits behind a thousand routine plans.
 pub struct Turns {
     pub fetch: Queue,
     pub deliver: Queue,
     pub repair: Queue,
     pub look: Queue,
+    /// Plans of Apps that are delivered, at their interval or after a restart.
+    pub replan: Queue,
+    /// Looks at Apps to which nothing has been written.
+    pub survey: Queue,
     fetchers: RefCell<HashMap<String, Weak<Semaphore>>>,
 }
 
@@ -42,6 +46,8 @@ impl Turns {
             deliver: queue(workers, 5),
             repair: queue(workers, 2),
             look: queue(workers, 2),
+            replan: queue(workers.div_ceil(2), 5),
+            survey: queue(workers, 2),
             fetchers: RefCell::default(),
         }
     }
@@ -57,9 +63,17 @@ impl Turns {
         })
     }
 
-    pub fn depths(&self) -> [(&'static str, usize); 4] {
-        [("fetch", &self.fetch), ("deliver", &self.deliver), ("repair", &self.repair), ("look", &self.look)]
-            .map(|(name, queue)| (name, queue.waiting.get()))
+    pub fn depths(&self) -> [(&'static str, usize); 6] {
+        let Self { fetch, deliver, repair, look, replan, survey, .. } = self;
+        [
+            ("fetch", fetch),
+            ("deliver", deliver),
+            ("repair", repair),
+            ("look", look),
+            ("replan", replan),
+            ("survey", survey),
+        ]
+        .map(|(name, queue)| (name, queue.waiting.get()))
     }
 }
 
@@ -67,10 +81,32 @@ impl Queue {
     /// Does `work` when its turn comes. The turn ends early when `idle` does. The work's future is made only then,
     /// since it is large and a thousand may be waiting.
     pub async fn run<T>(&self, work: impl AsyncFnOnce() -> T, idle: impl Future<Output = ()>) -> T {
+        self.take_turn(self.place().await, work, idle).await
+    }
+
+    /// As [`Self::run`], but it leaves the queue if `cancelled` ends before its turn has come.
+    pub async fn run_unless<T>(
+        &self,
+        cancelled: impl Future<Output = ()>,
+        work: impl AsyncFnOnce() -> T,
+        idle: impl Future<Output = ()>,
+    ) -> Option<T> {
+        let place = tokio::select! { biased; () = cancelled => return None, place = self.place() => place };
+        Some(self.take_turn(place, work, idle).await)
+    }
+
+    async fn place(&self) -> Option<SemaphorePermit<'_>> {
         self.waiting.set(self.waiting.get() + 1);
-        let waiter = Waiter(&self.waiting);
-        let place = self.places.acquire().await;
-        drop(waiter);
+        let _waiter = Waiter(&self.waiting);
+        self.places.acquire().await.ok()
+    }
+
+    async fn take_turn<T>(
+        &self,
+        place: Option<SemaphorePermit<'_>>,
+        work: impl AsyncFnOnce() -> T,
+        idle: impl Future<Output = ()>,
+    ) -> T {
         let mut work = Box::pin(work());
         tokio::select! {
             done = &mut work => return done,

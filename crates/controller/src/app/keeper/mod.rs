@@ -52,6 +52,8 @@ pub struct Keeper {
     /// To look again at those that are not well.
     recheck: Timer,
     next_look: Instant,
+    /// Whether the outcome of a run waits for the next reload.
+    awaited: bool,
     /// Why the members could not be seen.
     unseen: Option<String>,
     flaps: Strikes,
@@ -148,6 +150,7 @@ impl Keeper {
             reload: now(),
             recheck: Timer::default(),
             next_look: Instant::now(),
+            awaited: false,
             unseen: None,
             flaps: Strikes::forgotten_after(Duration::from_secs(20)),
             publish: Timer::default(),

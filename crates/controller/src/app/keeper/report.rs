@@ -72,11 +72,13 @@ impl Keeper {
         }
         let mut started = Instant::now();
         let looked = if whole {
+            let routine = !std::mem::take(&mut self.awaited) && self.standing.delivery.state == State::Delivered;
+            let queue = if routine { &apps.turns.survey } else { &apps.turns.look };
             let reload = async || {
                 started = Instant::now();
                 self.members.reload(&apps.controller, &wish).await
             };
-            apps.turns.look.run(reload, pending()).await
+            queue.run(reload, pending()).await
         } else {
             touched.extend(if rechecks { self.members.unwell() } else { Vec::new() });
             self.members.look(Some(touched), &wish.control().expose_conditions).await

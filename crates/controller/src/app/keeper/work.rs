@@ -110,7 +110,9 @@ impl Keeper {
 
     fn start(&mut self, wish: Rc<Wish>, job: Job, purpose: Purpose) {
         let (apps, id, inbox, stop) = (self.apps.clone(), self.id.clone(), self.slot.inbox.clone(), Stop::default());
-        let task = spawn_local(Run { apps, id, wish: wish.clone(), inbox, stop: stop.clone() }.perform(job));
+        let routine =
+            self.standing.delivery.state == State::Delivered && wish.reconcile == self.standing.last_handled_reconcile;
+        let task = spawn_local(Run { apps, id, wish: wish.clone(), inbox, stop: stop.clone() }.perform(job, routine));
         self.running = Some(Running { wish, purpose, stop, task });
     }
 
@@ -120,6 +122,7 @@ impl Keeper {
         self.members.secrets.extend(secrets);
         let wrote = self.slot.inbox.read(|notes| notes.progress.take()).is_some();
         self.standing.rollout = None;
+        self.awaited |= wrote || self.standing.delivery.state != State::Delivered;
         if wrote || !matches!(purpose, Purpose::Repair(_)) {
             self.reload.within(Duration::ZERO);
         }
