@@ -146,7 +146,8 @@ fn until_all(api: &Api, what: &str, holds: impl Fn(&Value) -> bool) -> Result<()
 
 /// From just before each status is sent until a watch shows its TestRun. No send waits for an earlier one's answer.
 async fn measure(api: &Api, names: &[String], rate: u32) -> Result<Vec<Duration>> {
-    let watch = api.request(Method::GET, OURS, "TestRun", "?watch=true").timeout(PATIENCE);
+    // From the server's cache as it is: a watch that asks for the latest state can be ended while the cache is new.
+    let watch = api.request(Method::GET, OURS, "TestRun", "?watch=true&resourceVersion=0").timeout(PATIENCE);
     let (mut watch, start) = (watch.send().await?.error_for_status()?, tokio::time::Instant::now());
     let sent = try_join_all(names.iter().zip(0..).map(async |(name, index)| {
         tokio::time::sleep_until(start + Duration::from_secs(index) / rate).await;
@@ -162,6 +163,9 @@ async fn measure(api: &Api, names: &[String], rate: u32) -> Result<Vec<Duration>
             buffer.extend(watch.chunk().await?.ok_or("the watch of TestRuns ended")?);
             while let Some(end) = buffer.iter().position(|byte| *byte == b'\n') {
                 let event: Value = serde_json::from_slice(buffer.drain(..=end).as_slice())?;
+                if event["type"] == "ERROR" {
+                    return Err(text(&event["object"]["message"]).into());
+                }
                 let name = text(&event["object"]["spec"]["context"]["name"]);
                 if event["type"] == "ADDED" && seen.insert(name.to_owned(), Instant::now()).is_some() {
                     return Err(format!("{name} has two runs").into());
