@@ -1,6 +1,5 @@
 //! kapp's `waitRules`.
 
-use lockage_core::GroupKind;
 use lockage_core::health::{Context, Rules};
 use serde_json::json;
 

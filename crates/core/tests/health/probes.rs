@@ -1,6 +1,5 @@
 //! Progression probes.
 
-use lockage_core::GroupKind;
 use lockage_core::health::{Context, Judge};
 
 use crate::support::{brief, gather, judge_of, object, offline, spec, widget};
