@@ -132,8 +132,11 @@ pub fn kustomization(content: Option<&Value>, folder: &Path) -> Result<(), Failu
 fn names_a_url(key: &str, value: &Value) -> bool {
     match value {
         _ if TEXT_FIELDS.split(' ').any(|field| field == key) => false,
-        // An inline patch has several lines, and a URL never does.
-        Value::String(text) => text.contains("://") && !(key == "patchesStrategicMerge" && text.trim().contains('\n')),
+        // An inline patch may hold a URL. One that starts with a URL is one, however many lines follow.
+        Value::String(text) if key == "patchesStrategicMerge" && text.trim().contains('\n') => {
+            text.split_whitespace().next().is_some_and(|first| first.contains("://"))
+        }
+        Value::String(text) => text.contains("://"),
         Value::Array(items) => items.iter().any(|item| names_a_url(key, item)),
         Value::Object(map) => map.iter().any(|(key, value)| names_a_url(key, value)),
         _ => false,
@@ -154,5 +157,17 @@ pub fn sops(has_keys: bool, documents: &[Value]) -> Result<(), Failure> {
         (false, _) => Err(Failure::new("it is encrypted with SOPS", "name its age key's Secret in `sops.secretRef`")),
         (_, true) => Err(Failure::new("the controller asks no key service", "encrypt it to age recipients alone")),
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_one_however_many_lines_follow_it() {
+        let is_url = |text: &str| names_a_url("patchesStrategicMerge", &Value::from(vec![text]));
+        assert!(is_url("http://127.0.0.1:1/x#\ny: z") && is_url("http://127.0.0.1:1/x"));
+        assert!(!is_url("kind: ConfigMap\ndata: {home: 'https://example.com'}"));
     }
 }

@@ -52,6 +52,10 @@ impl<'a> Decryptor<'a> {
             return Ok(plaintexts);
         }
         let place = Place::whole(label);
+        // `sops` gets the whole text, and would act on a document that the checks here could not read.
+        if parsed(text).any(|document| document.is_none()) {
+            return Err(Problem::new(&place, "it is encrypted, and not all of it can be read", "encrypt it again"));
+        }
         if self.host.is_confined() {
             crate::confine::sops(self.keys.is_some(), &encrypted).map_err(|failure| failure.at(&place))?;
         }
@@ -92,10 +96,14 @@ impl<'a> Decryptor<'a> {
     }
 }
 
-fn documents(text: &str) -> Vec<Value> {
+/// Each document, or None where it does not parse.
+fn parsed(text: &str) -> impl Iterator<Item = Option<Value>> {
     let (file, budget) = ("".into(), AliasBudget::default());
-    let parsed = yaml::split(text).into_iter().filter_map(|document| document.parse(&file, &budget).ok());
-    parsed.map(|parsed| parsed.value).filter(|value| !value.is_null()).collect()
+    yaml::split(text).into_iter().map(move |document| Some(document.parse(&file, &budget).ok()?.value))
+}
+
+fn documents(text: &str) -> Vec<Value> {
+    parsed(text).flatten().filter(|value| !value.is_null()).collect()
 }
 
 /// SOPS stores a comment in a list as an item of the list.

@@ -10,6 +10,7 @@ use lockage_core::{AppId, Problem, pointer, words};
 use lockage_engine::cluster::Cluster;
 use lockage_source::{ClusterFacts, Rendered, Request};
 use tokio::runtime::Handle;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::wish::Wish;
 use crate::account::NoAccount;
@@ -75,7 +76,14 @@ pub async fn account(controller: &Controller, id: &AppId, wish: &Wish) -> Result
     controller.account(&id.namespace, wish.control().service_account_name.as_deref()).await
 }
 
-pub async fn fetch(controller: &Controller, cluster: &Cluster, id: &AppId, wish: &Wish) -> Result<Fetched, Setback> {
+/// `place` is kept until the render ends, which it does in its own time even if this future is dropped.
+pub async fn fetch(
+    controller: &Controller,
+    cluster: &Cluster,
+    id: &AppId,
+    wish: &Wish,
+    place: Option<OwnedSemaphorePermit>,
+) -> Result<Fetched, Setback> {
     let app = wish.read(id).map_err(|problems| Setback::of_problems(State::Invalid, cluster, &problems))?;
     let (runtime, reader, home) = (Handle::current(), cluster.clone(), id.namespace.clone());
     let mut request = Request {
@@ -94,6 +102,7 @@ pub async fn fetch(controller: &Controller, cluster: &Cluster, id: &AppId, wish:
         request.cluster = Some(ClusterFacts { version, api_versions, ..ClusterFacts::default() });
     }
     let render = move || {
+        let _place = place;
         let mut rendered = lockage_source::render(&request, Some(&app), &|_| {})?;
         let content = Content { spec: app.spec, manifests: std::mem::take(&mut rendered.manifests), rules: None };
         Ok::<_, Vec<Problem>>(Fetched { content, rendered })

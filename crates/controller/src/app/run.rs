@@ -133,7 +133,7 @@ impl Run {
         let failed = |error: Error| Setback::of_error(cluster, &error);
         let Fetched { content, rendered } = match fetched {
             Some(fetched) => *fetched,
-            None => fetch(&self.apps.controller, cluster, &self.id, &self.wish).await?,
+            None => fetch(&self.apps.controller, cluster, &self.id, &self.wish, None).await?,
         };
         if !self.wish.has_finalizer {
             self.set_finalizer(true).await?;

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::pin::pin;
-use std::rc::{Rc, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -53,12 +53,12 @@ impl Turns {
     }
 
     /// The places that the fetches of one namespace share.
-    pub fn fetchers(&self, namespace: &str) -> Rc<Semaphore> {
+    pub fn fetchers(&self, namespace: &str) -> Arc<Semaphore> {
         let mut all = self.fetchers.borrow_mut();
         all.get(namespace).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let places = Rc::new(Semaphore::new(FETCHES_OF_A_NAMESPACE));
+            let places = Arc::new(Semaphore::new(FETCHES_OF_A_NAMESPACE));
             all.retain(|_, places| places.strong_count() > 0);
-            all.insert(namespace.to_owned(), Rc::downgrade(&places));
+            all.insert(namespace.to_owned(), Arc::downgrade(&places));
             places
         })
     }

@@ -157,9 +157,14 @@ impl Repository<'_> {
             ])?;
             self.describe(&local)
         })?;
-        self.check_contents(&commit.id, path)?;
+        let submodules = self.check_contents(&commit.id, path)?;
         let work_tree = format!("--work-tree={}", self.tree.root().display());
         self.git(&[&work_tree, "read-tree", "--reset", "-u", "--no-recurse-submodules", &commit.id])?;
+        // Each is checked out as an empty folder, which a link or a kustomization could take for all that it holds.
+        for submodule in submodules {
+            let place = self.tree.path_of(Path::new(&submodule))?;
+            std::fs::remove_dir(&place).and_then(|()| std::os::unix::fs::symlink(&place, &place))?;
+        }
         Ok(commit)
     }
 
@@ -172,8 +177,9 @@ impl Repository<'_> {
     }
 
     /// Refuses a commit that is too big, or whose checkout would leave an empty folder in place of manifests.
-    fn check_contents(&self, commit: &str, path: &str) -> Result<(), Failure> {
-        let mut counter = Unpacker::new(self.tree);
+    /// Gives the submodules that are elsewhere.
+    fn check_contents(&self, commit: &str, path: &str) -> Result<Vec<String>, Failure> {
+        let (mut counter, mut submodules) = (Unpacker::new(self.tree), Vec::new());
         let path = Path::new(path.trim_start_matches('/'));
         let path = path.strip_prefix(".").unwrap_or(path);
         for entry in self.git(&["ls-tree", "-r", "-l", "-z", commit])?.split_terminator('\0') {
@@ -183,8 +189,9 @@ impl Repository<'_> {
                 let remedy = "make it a source of its own, and give a path that leaves it out";
                 return Err(Failure::new(format!("{name} is a submodule, and those are not fetched"), remedy));
             }
+            submodules.extend(details.starts_with("160000").then(|| name.to_owned()));
         }
-        Ok(())
+        Ok(submodules)
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String, Failure> {

@@ -1,5 +1,6 @@
 //! A scratch folder of someone else's files, which nothing in it can lead out of.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -60,13 +61,14 @@ impl Tree {
         let Some(path) = self.root.join(name).canonicalize().ok().filter(|path| path.starts_with(&self.root)) else {
             return Err(Failure::new(format!("{label} does not hold {name}"), "check the path"));
         };
-        for link in self.links_out()? {
-            if link.starts_with(&path) {
-                let shown = link.strip_prefix(&self.root).unwrap_or(&link).display();
-                let message = format!("the symbolic link {shown} leads out of {label}");
-                return Err(Failure::new(message, "replace it with the file that it stands for"));
-            }
-            // Elsewhere it may never be used. As a link to itself it fails whoever tries.
+        // A link that leads nowhere is no safer than one that leads out: what it passes through may be made later.
+        if let Some(link) = self.stray_links(&path)?.first() {
+            let shown = link.strip_prefix(&self.root).unwrap_or(link).display();
+            let message = format!("the symbolic link {shown} leads out of {label}, into a submodule or nowhere");
+            return Err(Failure::new(message, "replace it with the file that it stands for"));
+        }
+        // Elsewhere it may never be used. As a link to itself it fails whoever tries.
+        for link in self.stray_links(&self.root)? {
             fs::remove_file(&link)?;
             symlink(&link, &link)?;
         }
@@ -74,16 +76,18 @@ impl Tree {
         Ok(Fetched { path, label, commit: None, tree: Some(self) })
     }
 
-    fn links_out(&self) -> io::Result<Vec<PathBuf>> {
-        let (mut links, mut folders) = (Vec::new(), vec![self.root.clone()]);
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(folder)? {
-                let entry = entry?;
-                let (path, kind) = (entry.path(), entry.file_type()?);
-                if kind.is_dir() {
-                    folders.push(path);
-                } else if kind.is_symlink() && path.canonicalize().is_ok_and(|target| !target.starts_with(&self.root)) {
-                    links.push(path);
+    /// The links that can be reached from `start`, also through other links, and that lead to nothing in the tree.
+    fn stray_links(&self, start: &Path) -> io::Result<Vec<PathBuf>> {
+        let (mut links, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![start.to_owned()]);
+        while let Some(path) = pending.pop() {
+            if path.is_symlink() {
+                match path.canonicalize().ok().filter(|target| target.starts_with(&self.root)) {
+                    Some(target) => pending.push(target),
+                    None => links.push(path),
+                }
+            } else if path.is_dir() && seen.insert(path.clone()) {
+                for entry in fs::read_dir(path)? {
+                    pending.push(entry?.path());
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! Renders a chart through `helm template`.
 
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -126,9 +127,10 @@ fn with_notes(chart: &Path) -> Result<Option<TempDir>, Failure> {
 }
 
 /// Whether a template under `path`, or in a package there, seems to call `lookup`.
-fn looks_up(path: &Path) -> bool {
+fn looks_up(path: &Path, seen: &mut HashSet<PathBuf>) -> bool {
     if let Ok(entries) = fs::read_dir(path) {
-        return entries.flatten().any(|entry| looks_up(&entry.path()));
+        let is_new = path.canonicalize().is_ok_and(|folder| seen.insert(folder));
+        return is_new && entries.flatten().any(|entry| looks_up(&entry.path(), seen));
     }
     let mut bytes = if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
     if path.extension().is_some_and(|extension| extension == "tgz") {
@@ -151,7 +153,8 @@ struct Chart<'a> {
 impl Chart<'_> {
     fn render(&self, label: &str) -> Result<Loaded, Failure> {
         let mut warnings = Vec::new();
-        let asks_cluster = ["templates", "charts"].iter().any(|folder| looks_up(&self.folder.join(folder)));
+        let asks_cluster =
+            ["templates", "charts"].iter().any(|folder| looks_up(&self.folder.join(folder), &mut HashSet::new()));
         let lookup = match &self.host.request.cluster {
             Some(_) if asks_cluster && !self.host.is_confined() => self.lookup_flags()?,
             _ => Vec::new(),

@@ -146,12 +146,21 @@ fn links_out_and_submodules_are_refused_only_where_they_are_read() {
     let commit = repository.commit(&[("a.yaml", &config_map("a")), ("good/x.txt", ""), ("bad/x.txt", "")]);
     symlink("../a.yaml", repository.0.path("shop.git/good/a.yaml")).unwrap();
     symlink(private, repository.0.path("shop.git/bad/a.yaml")).unwrap();
+    let strays =
+        [("module", "../vendor/module"), ("above", "../vendor"), ("later", "made/later/../../../../private.yaml")];
+    for (folder, target) in strays {
+        repository.0.write(&format!("shop.git/{folder}/a.yaml"), config_map("a"));
+        symlink(target, repository.0.path(&format!("shop.git/{folder}/link"))).unwrap();
+    }
     repository.git("add --all");
     repository.git(&format!("update-index --add --cacheinfo 160000,{commit},vendor/module"));
     repository.git("commit --message=links");
     assert_eq!(names(repository.at("//good")), ["a"]);
     refused(repository.at("//bad"), "the symbolic link bad/a.yaml leads out");
     refused(repository.at("//vendor"), "vendor/module is a submodule");
+    for (folder, _) in strays {
+        refused(repository.at(&format!("//{folder}")), "into a submodule or nowhere");
+    }
 }
 
 #[test]

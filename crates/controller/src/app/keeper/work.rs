@@ -73,12 +73,11 @@ impl Keeper {
             return self.offer(wish, None);
         }
         let task = spawn_local(async move {
+            let place = apps.turns.fetchers(&id.namespace).acquire_owned().await.ok();
             let work = async || {
                 let cluster = account(&apps.controller, &id, &wish).await?;
-                fetch(&apps.controller, &cluster, &id, &wish).await.map(Box::new)
+                fetch(&apps.controller, &cluster, &id, &wish, place).await.map(Box::new)
             };
-            let fetchers = apps.turns.fetchers(&id.namespace);
-            let _place = fetchers.acquire().await;
             apps.turns.fetch.run(work, pending()).await
         });
         self.fetching = Some(Fetching { wish: self.wish.clone(), task });
