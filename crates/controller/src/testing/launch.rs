@@ -63,7 +63,7 @@ impl Launch<'_> {
         context.generation = firing.generation;
         let mut labels = json!({TRIGGER_LABEL: self.trigger.uid(), FIRING_LABEL: id});
         self.trigger.label(SHARD).iter().for_each(|shard| labels[SHARD] = (*shard).into());
-        let mut names = Vec::new();
+        let (mut names, mut refused) = (Vec::new(), None);
         for test in tests {
             let at_home = test.namespace == self.trigger.namespace();
             let name = derived_name(&test.name, &json!([self.trigger.uid(), id]));
@@ -78,11 +78,21 @@ impl Launch<'_> {
             let metadata = json!({"name": name, "labels": labels});
             let run = json!({"apiVersion": API_VERSION, "kind": RUN.name, "metadata": metadata, "spec": spec});
             match self.cluster_for(&test.namespace).send(&RUN.endpoint().post(&test.namespace, &run).metadata()).await {
-                Err(refusal) if refusal.code != 409 => return Err(refusal),
+                Err(refusal) if refusal.meaning() == Meaning::Unavailable || refusal.code == 401 => {
+                    return Err(refusal);
+                }
+                // One test that may not run must not cost the others their runs.
+                Err(refusal) if refusal.code != 409 => refused = refused.or(Some(refusal)),
                 _ => names.push(format!("{}/{name}", test.namespace)),
             }
         }
-        Ok(Some((Outcome::Fired, words::some_of(&names, 5))))
+        match refused {
+            Some(refusal) if names.is_empty() => Err(refusal),
+            Some(refusal) => {
+                Ok(Some((Outcome::Fired, format!("{}; but not all: {refusal}", words::some_of(&names, 5)))))
+            }
+            None => Ok(Some((Outcome::Fired, words::some_of(&names, 5)))),
+        }
     }
 
     /// The trigger's runs, as they are now.

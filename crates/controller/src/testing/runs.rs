@@ -197,6 +197,15 @@ impl Run {
             }
         };
         let account = root.service_account_name.or(spec.service_account_name);
+        if let Some(step) = steps
+            .iter()
+            .find(|step| step.spec.service_account_name.is_some() && step.spec.service_account_name != account)
+        {
+            return Err(Unable::ForGood(format!(
+                "the Test {} names another ServiceAccount than its suite; name the same in both",
+                step.name
+            )));
+        }
         let cluster = controller.account(namespace, account.as_deref()).await.map_err(|why| match why {
             NoAccount::Unknown(_) => Unable::ForNow(why.to_string()),
             _ => Unable::ForGood(why.to_string()),

@@ -115,15 +115,15 @@ impl Context {
     }
 
     /// Fills in every string of an object. Keys stay as they are, so its structure cannot change.
-    pub(super) fn fill_object(&self, value: &mut Value, quote: fn(&str) -> String, in_container: bool) {
+    pub(super) fn fill_object(&self, value: &mut Value, quote: fn(&str) -> String) {
         match value {
             Value::String(template) => *template = self.fill(template, quote),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.fill_object(item, quote, in_container)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.fill_object(item, quote)),
             Value::Object(fields) => {
                 for (key, inner) in fields {
-                    let expanded = in_container && matches!(key.as_str(), "command" | "args" | "env");
-                    let is_container = matches!(key.as_str(), "containers" | "initContainers");
-                    self.fill_object(inner, if expanded { for_kubelet } else { quote }, is_container);
+                    // Under any parent, since an operator copies these from a step or a runner into a container.
+                    let expanded = matches!(key.as_str(), "command" | "args" | "env");
+                    self.fill_object(inner, if expanded { for_kubelet } else { quote });
                 }
             }
             _ => {}
@@ -164,7 +164,7 @@ mod tests {
 
         let template = "{{trigger.annotations.a.b/note}}";
         let mut object = json!({template: template, "other": "{{ .Other }}", "containers": [{"args": [template]}]});
-        context.fill_object(&mut object, str::to_owned, false);
+        context.fill_object(&mut object, str::to_owned);
         let arguments = [format!("${note}")];
         assert_eq!(object, json!({template: note, "other": "{{ .Other }}", "containers": [{"args": arguments}]}));
     }

@@ -87,7 +87,10 @@ impl Step {
         let job = self.spec.job.as_ref().map(|job| json!({"apiVersion": "batch/v1", "kind": "Job", "spec": job}));
         let written = job.or_else(|| Some(self.spec.resource.as_ref()?.object.clone()))?;
         let mut object = Object(written.clone());
-        context.fill_object(&mut object, str::to_owned, false);
+        // A workflow's request is made of the context, which must not be read as a template in its turn.
+        if object.gk() != WORKFLOW_EXECUTION || *self != Self::workflow(&self.name, &self.namespace, context) {
+            context.fill_object(&mut object, str::to_owned);
+        }
         for field in ["apiVersion", "kind"] {
             object.set(&[field], written[field].clone());
         }
@@ -155,9 +158,48 @@ impl Step {
             kinds::POD if live["status"]["phase"] == "Failed" => Finding::Failed(verdict.message),
             // A Pod that runs is Healthy, but has not passed.
             kinds::POD => Finding::Waiting(verdict.message),
+            (group, _) if verdict.reason == "Exists" && !crate::scope::is_built_in(group) => {
+                Finding::Waiting("it has no status yet; if it never gets one, give the Test probes".into())
+            }
             _ if verdict.health == Health::Healthy => Finding::Passed,
             _ if verdict.is_final => Finding::Failed(verdict.message),
             _ => Finding::Waiting(verdict.message),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn noted(note: &str) -> Context {
+        let config = BTreeMap::from([("note".to_owned(), note.to_owned())]);
+        Context { name: note.to_owned(), config, ..Context::default() }
+    }
+
+    fn of_resource(spec: Value) -> Step {
+        let object = json!({"apiVersion": "example.com/v1", "kind": "Task", "spec": spec});
+        let resource = Some(ResourceCheck { object, ..ResourceCheck::default() });
+        Step { name: "t".into(), namespace: "n".into(), spec: TestSpec { resource, ..TestSpec::default() } }
+    }
+
+    #[test]
+    fn the_context_is_never_expanded() {
+        let context = noted("{{ trigger.name }} $(TOKEN)");
+        let execution = Step::workflow("w", "n", &context).object("run", "name", &context).unwrap();
+        assert_eq!(execution["spec"]["executionRequest"]["config"]["note"], "{{ trigger.name }} $(TOKEN)");
+        let task =
+            of_resource(json!({"steps": [{"args": ["{{ trigger.name }}"]}]})).object("run", "name", &context).unwrap();
+        assert_eq!(task["spec"]["steps"][0]["args"][0], "{{ trigger.name }} $$(TOKEN)");
+    }
+
+    #[test]
+    fn a_resource_does_not_pass_by_merely_existing() {
+        let step = of_resource(json!({}));
+        let made = step.object("run", "name", &Context::default()).unwrap();
+        assert!(matches!(
+            step.judge(&made, health::Context { has_status: Some(false), now: None }),
+            Finding::Waiting(_)
+        ));
     }
 }

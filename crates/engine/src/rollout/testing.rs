@@ -98,11 +98,15 @@ impl Rollout {
         }
     }
 
-    /// A run that does not wait cannot test. But it is no way round a test that has failed.
+    /// A run that does not wait cannot test. But it is no way round a test that has begun.
     fn untested(&self) -> Pass {
         match self.plan.recorded_tests().filter(|_| !self.plan.request.is_delete()) {
             Some(tests) if tests.phase == Phase::Failed => {
                 return Pass::Failed { why: tests.message.clone(), resources: Vec::new() };
+            }
+            Some(tests) if tests.phase == Phase::Running => {
+                let why = "its tests have begun and not passed; apply without --no-wait to see them through".into();
+                return Pass::Failed { why, resources: Vec::new() };
             }
             Some(tests) if tests.phase != Phase::Passed => {
                 self.cluster.warn("the tests need the wait for health, so the next apply that waits runs them");
