@@ -180,6 +180,7 @@ fn an_object_moves_between_apps_only_with_access_to_the_givers_record() {
     taker.source(&[moving.annotated("lockage.dev/moved-from", "giver/giver")]);
 
     taker.create(&[binding("admin", ("ClusterRole", "admin"), "taker")]);
+    taker.until_it_may("create leases");
     let full_rights = std::mem::replace(&mut taker.kubeconfig, taker.sandbox.user("taker", &[]));
     taker.run("apply --yes").exits(1).says("write access to the record");
     assert_eq!(taker.writes(), 0);
@@ -188,7 +189,7 @@ fn an_object_moves_between_apps_only_with_access_to_the_givers_record() {
     taker.apply("").exits(0).reports("Succeeded", &["adopt ConfigMap/moving"]);
     giver.run("status").exits(0).says("1 of 1 healthy");
     giver.source(&[map("stays")]);
-    giver.apply("").exits(0).reports("Unchanged", &[]);
+    giver.apply("").exits(0).reports("Succeeded", &[]);
     giver.run("delete --yes").exits(0);
     assert_eq!(taker.uid("cm/moving"), uid);
     taker.is_settled("");

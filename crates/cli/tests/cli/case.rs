@@ -228,6 +228,13 @@ impl<'a> Case<'a> {
         self.kubectl_with(&format!("patch {target} --type merge --patch-file /dev/stdin"), &patch.to_string());
     }
 
+    /// Waits until the case's user has a right in its namespace. Bindings, and aggregated roles, take a moment.
+    pub fn until_it_may(&self, right: &str) {
+        let mut ask = self.sandbox.kubectl();
+        ask.args(["auth", "can-i", "-n", &self.name, "--as", &self.name]).args(right.split(' '));
+        until(right, || finish(&mut ask).code == 0);
+    }
+
     pub fn until_a_pod_exists(&self) {
         until("a Pod exists", || !self.kubectl("get pods -o name").is_empty());
     }

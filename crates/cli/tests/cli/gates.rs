@@ -119,7 +119,7 @@ fn a_crash_loop_ends_a_rollout_early_with_its_cause_and_spares_the_old_objects()
 
 #[test]
 fn a_failed_job_ends_a_rollout_at_once() {
-    let case = Case::new("failing");
+    let case = Case::new("failing-job");
     let first = json!({"name": "migrate", "objects": [{"object": job("migrate").fated("fail")}]});
     case.app(json!({"phases": [first], "degradedGraceSeconds": 3600}), &[map("later")]);
     let report = case.apply("").exits(1).says("BackoffLimitExceeded").json();

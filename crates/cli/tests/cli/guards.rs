@@ -108,9 +108,9 @@ fn a_stranger_who_arrives_during_the_wait_still_holds_the_namespace() {
 
 #[test]
 fn a_namespace_that_was_there_before_is_used_and_not_owned() {
-    let (case, other) = (Case::new("tenant"), Case::new("cotenant"));
+    let (case, other) = (Case::new("lodger"), Case::new("cotenant"));
     case.kubectl("create namespace tenants");
-    case.source(&[namespace("tenants").with("/metadata/labels/first", "yes"), namespace("tenant"), map("a")]);
+    case.source(&[namespace("tenants").with("/metadata/labels/first", "yes"), namespace("lodger"), map("a")]);
     other.source(&[namespace("tenants").with("/metadata/labels/second", "yes")]);
     case.apply("").exits(0).reports("Succeeded", &["update Namespace/tenants", "create ConfigMap/a"]);
     other.apply("").exits(0);

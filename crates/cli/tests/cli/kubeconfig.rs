@@ -9,7 +9,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::case::{Case, finish};
+use crate::case::{Case, finish, until};
 use crate::objects::*;
 
 /// A kubeconfig for the case's sandbox, whose one context is called `name`.
@@ -62,6 +62,7 @@ fn a_credential_plugin_runs_once() {
         object("v1", "ServiceAccount", "robot"),
         binding("robot", ("ClusterRole", "view"), "system:serviceaccount:plugin:robot"),
     ]);
+    until("the role is aggregated", || case.kubectl("get clusterrole view -o yaml").contains("configmaps"));
     let status = json!({"token": case.kubectl("create token robot").trim()});
     let credential =
         json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": status});

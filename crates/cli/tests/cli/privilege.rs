@@ -78,6 +78,7 @@ fn a_viewer_can_run_status_and_plan() {
     case.source(&objects);
     case.apply("").exits(0);
     case.create(&[binding("view", ("ClusterRole", "view"), "viewer")]);
+    case.until_it_may("list deployments");
     demote(&mut case);
     let status = case.run("status -o json").exits(0).json();
     let unread = items(&status["resources"]).iter().filter(|resource| resource["reason"] == "Forbidden");

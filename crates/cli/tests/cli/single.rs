@@ -49,7 +49,7 @@ fn each_kind_of_patch_works_in_place_and_writes_once() {
     assert_eq!(case.uid("deploy/web"), uid);
     case.run(r#"patch -n patching deploy/web -p {"spec":{"replicsa":2}}"#).exits(2).says("replicsa");
     case.run("patch -n patching cm/absent -p {}").exits(1).says("does not exist");
-    case.run("patch -n patching gadget/a -p {}").exits(2).says("no kind called gadget");
+    case.run("patch -n patching gizmo/a -p {}").exits(2).says("no kind called gizmo");
 }
 
 #[test]
