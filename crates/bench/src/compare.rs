@@ -63,6 +63,19 @@ impl States {
     }
 }
 
+/// The versions of a tool's own records that have been seen.
+#[derive(Default)]
+pub struct Records(BTreeSet<String>);
+
+impl Records {
+    /// The bytes of JSON in those among `objects` that are new or changed since the last call.
+    pub fn newly_written(&mut self, objects: &[Value]) -> usize {
+        let records = objects.iter().filter(|object| is_record(object));
+        let new = records.filter(|record| self.0.insert(text(&record["metadata"]["resourceVersion"]).to_owned()));
+        new.map(|record| record.to_string().len()).sum()
+    }
+}
+
 /// A path and no values, which could be a Secret's.
 fn first_difference(left: &Value, right: &Value) -> String {
     let (Some(a), Some(b)) = (left.as_object(), right.as_object()) else { return String::new() };

@@ -1,7 +1,8 @@
-//! Times Lockage beside kubectl, Helm and bare requests, and prints the result as Markdown.
+//! Times Lockage beside kubectl, Helm and bare requests, measures its controller, and prints the results as Markdown.
 
 mod api;
 mod compare;
+mod controller;
 mod exit;
 mod floor;
 mod measure;
@@ -13,13 +14,13 @@ mod trial;
 mod triggers;
 mod workload;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use clap::Parser;
 use serde_json::Value;
 
-use options::{Options, Tool};
+use options::{Arguments, Benchmark, Options, Scenario, Tool};
 use trial::{Results, Trial};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -28,10 +29,7 @@ fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
     let outcome = match arguments.next() {
         Some(first) if first == measure::LAUNCH => measure::launch(arguments),
-        Some(first) if first == triggers::COMMAND => {
-            triggers::benchmark(Parser::parse_from(std::env::args_os().skip(1)))
-        }
-        _ => benchmark(Options::parse()),
+        _ => benchmark(Arguments::parse()),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -42,12 +40,43 @@ fn main() -> ExitCode {
     }
 }
 
-fn benchmark(mut options: Options) -> Result<()> {
-    options.lockage = match &options.lockage {
-        _ if !options.tools.contains(&Tool::Lockage) => None,
-        Some(path) => Some(path.canonicalize().map_err(|error| format!("--lockage {}: {error}", path.display()))?),
-        None => Some(build_lockage()?),
+fn benchmark(Arguments { benchmark, mut options }: Arguments) -> Result<()> {
+    if benchmark.is_none() && !options.tools.contains(&Tool::Lockage) {
+        return side_by_side(Options { lockage: None, ..options });
+    }
+    let lockage = match &options.lockage {
+        Some(path) => path.canonicalize().map_err(|error| format!("--lockage {}: {error}", path.display()))?,
+        None => build_lockage()?,
     };
+    options.lockage = Some(lockage.clone());
+    match benchmark {
+        None => side_by_side(options),
+        Some(Benchmark::Controller(options)) => controller::benchmark(&lockage, &options),
+        Some(Benchmark::Triggers(options)) => triggers::benchmark(&lockage, &options),
+        Some(Benchmark::All) => all(&lockage, options),
+    }
+}
+
+fn all(lockage: &Path, options: Options) -> Result<()> {
+    let (install, workload) = (vec![Scenario::Install], Scenario::WORKLOAD.to_vec());
+    let remote =
+        Options { latency_ms: 20, tools: vec![Tool::Lockage, Tool::Kubectl], scenarios: install, ..options.clone() };
+    // kubectl throttles itself, and would take a quarter of an hour over this prune.
+    let large =
+        Options { objects: options.objects * 10, tools: vec![Tool::Lockage], scenarios: workload, ..options.clone() };
+    for (title, options) in [("Side by side", options), ("With a round trip", remote), ("Ten times the objects", large)]
+    {
+        println!("## {title}\n");
+        side_by_side(options)?;
+        println!();
+    }
+    println!("## The controller\n");
+    controller::benchmark(lockage, &Parser::parse_from([""]))?;
+    println!("\n## Triggers\n");
+    triggers::benchmark(lockage, &Parser::parse_from([""]))
+}
+
+fn side_by_side(options: Options) -> Result<()> {
     let trials = Trial::all(&options);
     if trials.is_empty() {
         return Err("nothing to run: none of these --tools takes part in these --scenarios".into());

@@ -2,10 +2,30 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, ValueEnum, value_parser};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+use crate::{controller, triggers};
 
 /// Times Lockage beside kubectl, Helm and bare requests, each on a fresh local control plane.
 #[derive(Parser)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub benchmark: Option<Benchmark>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub enum Benchmark {
+    /// Everything in docs/performance.md: the tools, then a round trip, 10,000 objects, the controller and triggers
+    All,
+    /// The controller's memory, how soon it reacts, and what it writes when it should not
+    Controller(controller::Options),
+    /// The time from a met condition to its TestRun, with many triggers on one kind
+    Triggers(triggers::Options),
+}
+
+#[derive(Args, Clone)]
 pub struct Options {
     /// The size of the generated workload, a multiple of 20
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = two_halves)]
@@ -27,7 +47,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u64).range(..=1000))]
     pub latency_ms: u64,
     /// Measure this program instead of building the release binary
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", global = true)]
     pub lockage: Option<PathBuf>,
 }
 
@@ -56,6 +76,9 @@ pub enum Scenario {
 }
 
 impl Scenario {
+    /// Those on the generated workload, each of which starts where the last ended.
+    pub const WORKLOAD: [Self; 4] = [Self::Install, Self::Unchanged, Self::Changed, Self::Pruned];
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Install => "first install",

@@ -32,6 +32,7 @@ pub fn setting(options: &Options) -> Result<String> {
         "- Ratio is the time over that of `lockage apply` (with `--no-preflight` for the floor with no dry run)."
             .to_owned(),
         "- Requests and writes come from the server's audit log. A dry run is not a write.".to_owned(),
+        "- Record is the size of the objects in which the tool keeps its own state, of those that it wrote.".to_owned(),
         "- kubectl prunes the workload with an ApplySet, and does not prune the real apps.".to_owned(),
     ];
     if options.tools.contains(&Tool::Floor) {
@@ -59,9 +60,10 @@ fn machine() -> String {
 }
 
 pub fn table(samples: &Samples) -> String {
-    let mut table = "| Scenario | Tool | Seconds | Range | Ratio | Requests | Writes | CPU seconds | Peak MiB |\n\
-                     |---|---|--:|--:|--:|--:|--:|--:|--:|\n"
-        .to_owned();
+    let mut table =
+        "| Scenario | Tool | Seconds | Range | Ratio | Requests | Writes | Record KiB | CPU seconds | Peak MiB |\n\
+                     |---|---|--:|--:|--:|--:|--:|--:|--:|--:|\n"
+            .to_owned();
     let seconds = |runs: &[Sample]| runs.iter().map(|run| run.cost.seconds).collect::<Vec<_>>();
     let cell = |value: Option<f64>, digits: usize| value.map_or_else(String::new, |value| format!("{value:.digits$}"));
     for (&(scenario, tool, mode), runs) in samples {
@@ -80,6 +82,7 @@ pub fn table(samples: &Samples) -> String {
             cell(time.zip(base).map(|(time, base)| time / base), 2),
             cell(middle(|run| Some(run.requests as f64)), 0),
             cell(middle(|run| Some(run.writes as f64)), 0),
+            cell(middle(|run| run.record_kib), 0),
             cell(middle(|run| run.cost.cpu_seconds), 3),
             cell(middle(|run| run.cost.peak_mib), 0),
         ];
@@ -104,12 +107,17 @@ mod tests {
     fn rows_hold_medians_and_ratios_to_lockage() {
         let runs = |times: &[f64]| -> Vec<_> {
             let cost = |seconds| Cost { seconds, cpu_seconds: None, peak_mib: Some(30.0) };
-            times.iter().map(|&seconds| Sample { cost: cost(seconds), requests: 9, writes: 2 }).collect()
+            times
+                .iter()
+                .map(|&seconds| Sample { cost: cost(seconds), requests: 9, writes: 2, record_kib: Some(4.0) })
+                .collect()
         };
         let samples = Samples::from([
             ((Scenario::Install, Tool::Lockage, Mode::Apply), runs(&[9.0, 1.0, 2.0])),
             ((Scenario::Install, Tool::Helm, Mode::Apply), runs(&[8.0, 4.0])),
         ]);
-        assert!(table(&samples).ends_with("| first install | Helm | 6.000 | 4.000–8.000 | 3.00 | 9 | 2 |  | 30 |\n"));
+        assert!(
+            table(&samples).ends_with("| first install | Helm | 6.000 | 4.000–8.000 | 3.00 | 9 | 2 | 4 |  | 30 |\n")
+        );
     }
 }

@@ -20,6 +20,8 @@ pub struct Sample {
     pub cost: Cost,
     pub requests: usize,
     pub writes: usize,
+    /// The size of the parts of the tool's own record that it wrote.
+    pub record_kib: Option<f64>,
 }
 
 pub struct Seat {
@@ -64,7 +66,8 @@ impl Seat {
         if requests.is_empty() {
             return Err(format!("{} never reached the API server", self.user).into());
         }
-        Ok(Sample { cost, requests: requests.len(), writes: requests.iter().filter(|r| r.is_write()).count() })
+        let writes = requests.iter().filter(|request| request.is_write()).count();
+        Ok(Sample { cost, requests: requests.len(), writes, record_kib: None })
     }
 
     pub fn write_manifest(&self, objects: &[Value]) -> Result<PathBuf> {

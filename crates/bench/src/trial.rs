@@ -8,7 +8,7 @@ use lockage_sandbox::testing::shared_data;
 use serde_json::Value;
 
 use crate::api::Api;
-use crate::compare::{State, States};
+use crate::compare::{Records, State, States};
 use crate::options::{Mode, Options, Scenario, Tool, label};
 use crate::seat::{Sample, Seat, output};
 use crate::workload::{self, KINDS, NAMESPACE};
@@ -34,8 +34,7 @@ pub enum Trial {
 impl Trial {
     pub fn all(options: &Options) -> Vec<Self> {
         let wanted = |scenario: &Scenario| options.scenarios.contains(scenario);
-        let steps = [Scenario::Install, Scenario::Unchanged, Scenario::Changed, Scenario::Pruned];
-        let steps: Vec<_> = steps.into_iter().filter(wanted).collect();
+        let steps: Vec<_> = Scenario::WORKLOAD.into_iter().filter(wanted).collect();
         let apps = [(Scenario::ArgoCd, "apps/argo-cd.yaml"), (Scenario::KubePrometheus, "apps/kube-prometheus")];
         let apps = apps.into_iter().filter(|(scenario, _)| wanted(scenario));
         let apps: Vec<_> = apps.filter_map(|(scenario, path)| Some((scenario, shared_data(path)?))).collect();
@@ -80,7 +79,7 @@ impl fmt::Display for Trial {
 
 fn run_workload(tool: Tool, mode: Mode, steps: &[Scenario], options: &Options, results: &mut Results) -> Result<()> {
     let seat = Seat::new(tool, options)?;
-    let (mut before, mut changed_percent) = (Vec::new(), 0);
+    let (mut before, mut changed_percent, mut records) = (Vec::new(), 0, Records::default());
     // Everything needs the install, whether or not it is reported.
     for &scenario in [Scenario::Install].iter().chain(steps.iter().filter(|step| **step != Scenario::Install)) {
         if scenario == Scenario::Changed {
@@ -104,7 +103,9 @@ fn run_workload(tool: Tool, mode: Mode, steps: &[Scenario], options: &Options, r
             samples.push((mode, sample));
         }
         // A time counts only once its result is known to be right.
-        let state = workload_state(&seat)?;
+        let objects = workload_objects(&seat)?;
+        samples[0].1.record_kib = Some(records.newly_written(&objects) as f64 / 1024.0);
+        let state = State::new(objects);
         state.holds_exactly(&after).map_err(|error| format!("{}: {error}", scenario.title()))?;
         results.states.check(scenario, label(tool, mode), state)?;
         for (mode, sample) in samples.into_iter().filter(|_| steps.contains(&scenario)) {
@@ -115,7 +116,7 @@ fn run_workload(tool: Tool, mode: Mode, steps: &[Scenario], options: &Options, r
     Ok(())
 }
 
-fn workload_state(seat: &Seat) -> Result<State> {
+fn workload_objects(seat: &Seat) -> Result<Vec<Value>> {
     let api = Api::new(seat.sandbox.kubeconfig())?;
     let mut objects = Vec::new();
     for (body, (_, kind)) in api.send(api.lists()?)?.iter().zip(KINDS) {
@@ -124,7 +125,7 @@ fn workload_state(seat: &Seat) -> Result<State> {
             objects.push(object);
         }
     }
-    Ok(State::new(objects))
+    Ok(objects)
 }
 
 fn run_app(tool: Tool, scenario: Scenario, path: &Path, options: &Options, results: &mut Results) -> Result<()> {

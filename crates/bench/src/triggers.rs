@@ -1,8 +1,8 @@
 //! Times the way from a met condition to its TestRun, with many triggers on one kind.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use clap::{Parser, value_parser};
@@ -13,35 +13,21 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::api::{Api, text};
+use crate::controller::Controller;
 use crate::workload::NAMESPACE;
-
-/// The first argument that chooses this benchmark.
-pub const COMMAND: &str = "triggers";
 
 const OURS: &str = "lockage.dev/v1alpha1";
 const WIDGETS: &str = "bench.example.com/v1";
 const PATIENCE: Duration = Duration::from_secs(600);
 
-/// Gives each trigger an object that waits for a condition, then meets the conditions at a steady rate.
 #[derive(Parser)]
 pub struct Options {
     /// How many triggers there are; each fires once
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=20_000))]
     triggers: u32,
     /// How many conditions are met in a second
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..))]
     rate: u32,
-    /// Measure this program instead of building the release binary
-    #[arg(long, value_name = "PATH")]
-    lockage: Option<PathBuf>,
-}
-
-struct Controller(Child);
-
-impl Drop for Controller {
-    fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
-    }
 }
 
 fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {
@@ -53,11 +39,10 @@ fn succeed(command: &mut Command) -> Result<()> {
     if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
 }
 
-pub fn benchmark(options: Options) -> Result<()> {
-    let lockage = options.lockage.map_or_else(crate::build_lockage, Ok)?;
+pub fn benchmark(lockage: &Path, options: &Options) -> Result<()> {
     let sandbox = Sandbox::start(testing::Options { controllers: false, audit: false });
     let command = |arguments: &str| {
-        let mut command = Command::new(&lockage);
+        let mut command = Command::new(lockage);
         command.args(arguments.split(' ')).arg("--kubeconfig").arg(sandbox.kubeconfig());
         command
     };

@@ -49,7 +49,7 @@ pub struct Rig<'a> {
 }
 
 /// It is killed when it is dropped.
-pub struct Controller(Child);
+pub struct Controller(pub Child);
 
 impl<'a> Rig<'a> {
     pub async fn new(sandbox: &'a Sandbox, lockage: &'a Path) -> Result<Self> {

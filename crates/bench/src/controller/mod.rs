@@ -2,7 +2,7 @@
 
 mod rig;
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
@@ -14,16 +14,12 @@ use lockage_sandbox::testing::{Options as Parts, Sandbox};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+pub use self::rig::Controller;
 use self::rig::{NAMESPACES, Rig, app_name, namespace};
+use crate::Result;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-/// Measures the controller's memory, how soon it reacts, and what it writes when it should not.
 #[derive(Parser)]
-struct Options {
-    /// The program to measure: a release build, for figures that mean anything
-    #[arg(long, value_name = "PATH")]
-    lockage: PathBuf,
+pub struct Options {
     /// How many Apps there are, of 20 objects each
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
     apps: u32,
@@ -31,10 +27,10 @@ struct Options {
     #[arg(long, value_name = "N", default_value_t = 20_000)]
     secrets: usize,
     /// How many changes of health, and how many deletions, to time
-    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     samples: u32,
     /// How long to watch it idle
-    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 15)]
     idle: u64,
 }
 
@@ -71,15 +67,13 @@ fn spread(mut times: Vec<Duration>) -> String {
     format!("median {} ms, 99th percentile {} ms, longest {} ms, of {}", at(50), at(99), at(100), times.len())
 }
 
-fn main() -> Result<()> {
-    let mut options = Options::parse();
-    options.lockage = options.lockage.canonicalize()?;
+pub fn benchmark(lockage: &Path, options: &Options) -> Result<()> {
     let sandbox = Sandbox::start(Parts { controllers: false, audit: true });
-    tokio::runtime::Runtime::new()?.block_on(measure(&options, &sandbox))
+    tokio::runtime::Runtime::new()?.block_on(measure(lockage, options, &sandbox))
 }
 
-async fn measure(options: &Options, sandbox: &Sandbox) -> Result<()> {
-    let (rig, apps) = (Rig::new(sandbox, &options.lockage).await?, options.apps as usize);
+async fn measure(lockage: &Path, options: &Options, sandbox: &Sandbox) -> Result<()> {
+    let (rig, apps) = (Rig::new(sandbox, lockage).await?, options.apps as usize);
     let row = |what: &str, figure: String| println!("| {what} | {figure} |");
     println!("| {apps} Apps of 20 objects, in {NAMESPACES} namespaces | |\n|---|---|");
 
@@ -88,22 +82,33 @@ async fn measure(options: &Options, sandbox: &Sandbox) -> Result<()> {
     rig.until(|seen| seen.values().filter(|status| status.ready).count() == apps).await?;
     row("All Ready after", format!("{:.1} s", started.elapsed().as_secs_f64()));
     rig.until_quiet().await?;
+    let (resident, peak) = controller.memory()?;
+    row("Resident memory", format!("{resident:.1} MiB, at most {peak:.1} MiB"));
+    // One App has a Secret as a member, or the kind would not be watched at all.
+    rig.deliver_a_secret().await?;
+
+    controller.terminate()?;
+    let (controller, writes, started) = (rig.controller()?, rig.writes(), Instant::now());
+    rig.until_quiet().await?;
+    row("Writes after a restart, besides the Lease", (rig.writes() - writes).to_string());
+    row("Through every App again after", format!("{:.1} s", (started.elapsed() - rig::QUIET).as_secs_f64()));
     let (before, peak) = controller.memory()?;
-    row("Resident memory", format!("{before:.1} MiB, at most {peak:.1} MiB"));
+    row("Resident memory after the restart", format!("{before:.1} MiB, at most {peak:.1} MiB"));
+    let compared = |controller: &Controller| {
+        controller.memory().map(|(after, _)| format!("{after:.1} MiB, {:+.1}%", (after / before - 1.0) * 100.0))
+    };
 
     let secret = |index| {
         let data = json!({"token": format!("{index:08}").repeat(128)});
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": format!("other{index}")}, "stringData": data})
     };
     let secrets = (0..options.secrets).map(|index| (namespace(index), secret(index)));
-    // One App has a Secret as a member, or the kind would not be watched at all.
-    rig.deliver_a_secret().await?;
     rig.create(&Endpoint::built_in(("", "Secret")), secrets).await?;
-    let (after, _) = controller.memory()?;
-    row(
-        &format!("With {} unrelated Secrets", options.secrets),
-        format!("{after:.1} MiB, {:+.1}%", (after / before - 1.0) * 100.0),
-    );
+    row(&format!("With {} unrelated Secrets", options.secrets), compared(&controller)?);
+    controller.terminate()?;
+    let controller = rig.controller()?;
+    rig.until_quiet().await?;
+    row("After another restart, with the Secrets there", compared(&controller)?);
 
     let (gauges, maps) = (Endpoint::built_in(("bench.example.com", "Gauge")), Endpoint::built_in(("", "ConfigMap")));
     let (mut noticed, mut restored) = (Vec::new(), Vec::new());
@@ -133,17 +138,6 @@ async fn measure(options: &Options, sandbox: &Sandbox) -> Result<()> {
     let writes = rig.writes();
     sleep(Duration::from_secs(options.idle)).await;
     row(&format!("Writes in {} idle seconds, besides the Lease", options.idle), (rig.writes() - writes).to_string());
-
-    controller.terminate()?;
-    let (controller, writes, started) = (rig.controller()?, rig.writes(), Instant::now());
-    rig.until_quiet().await?;
-    row("Writes after a restart, besides the Lease", (rig.writes() - writes).to_string());
-    row("Through every App again after", format!("{:.1} s", (started.elapsed() - rig::QUIET).as_secs_f64()));
-    let (resident, peak) = controller.memory()?;
-    row(
-        "Resident memory after the restart, with the Secrets there",
-        format!("{resident:.1} MiB, at most {peak:.1} MiB"),
-    );
 
     let _standby = rig.controller()?;
     let gate = member(0, &gauges, "gauge");
