@@ -93,7 +93,7 @@ fn a_browser_shows_a_plan_that_awaits_approval_and_the_tests_that_ran() {
     let page = browse(&case);
     page("").says("AwaitingApproval").says("controller");
     page("apps/approving-ui/manual").says("ConfigMap approving-ui/planned").says(text(&digest));
-    page("tests").says("approving-ui/on-cause").says("Passed").says("ConfigMap cause created");
+    page("tests").says("approving-ui/on-cause").says("Fired").says("Passed").says("ConfigMap cause created");
 }
 
 #[test]
@@ -123,7 +123,12 @@ fn a_browser_shows_which_gate_holds_and_why() {
         .says("not reached")
         .says("Pod browsed/web-")
         .says("Revision 1");
-    assert!(!page("apps/browsed/browsed?q=configmap").says("ConfigMap browsed/page").out.contains("Secret browsed/s"));
+    assert!(
+        !page("apps/browsed/browsed?q=configmap+browsed/p")
+            .says("ConfigMap browsed/page")
+            .out
+            .contains("Secret browsed/s")
+    );
     let changes = page("apps/browsed/browsed/revisions/2").says("&lt;img src=x&gt;").says("(hidden)").out;
     assert!(!changes.contains("-password") && !changes.contains(&BASE64_STANDARD.encode("the-new-password")));
 }

@@ -16,7 +16,8 @@ import { badge, link, make, searched, table, title, when } from "./parts.js";
  *   resources: Resource[], revisions: Revision[],
  *   controller?: {delivery?: Delivery, plan?: {digest: string, total: number, changes: Change[]}}}} App
  * @typedef {{namespace: string, name: string, created: string, cause: {event?: string, kind?: string, name?: string},
- *   status?: {phase?: string, message?: string, conditions?: {type: string, reason: string, message: string}[]}}} Brief
+ *   status?: {phase?: string, message?: string, conditions?: {type: string, reason: string, message: string}[],
+ *   matched?: number, recent?: {time: string, outcome: string, object: string, message: string}[]}}} Brief
  */
 
 /**
@@ -149,7 +150,10 @@ export function revision(data, search, route) {
 export function tests({ triggers, runs }, search) {
   const trigger = (/** @type {Brief} */ { namespace, name, status }) => {
     const ready = status?.conditions?.find((condition) => condition.type === "Ready");
-    return [`${namespace}/${name}`, ready?.reason, ready?.message];
+    const [latest] = status?.recent ?? [];
+    const outcome =
+      latest && make("p", badge(latest.outcome), ` ${when(latest.time)}, ${latest.object}: ${latest.message}`);
+    return [`${namespace}/${name}`, ready?.reason, ready?.message, String(status?.matched ?? 0), outcome];
   };
   const run = (/** @type {Brief} */ { namespace, name, created, cause, status }) => [
     badge(status?.phase ?? "Pending"),
@@ -161,7 +165,9 @@ export function tests({ triggers, runs }, search) {
   return [
     make("h1", "Tests"),
     make("h2", "Triggers"),
-    searched(triggers, search, (shown) => table(["Trigger", "State", "Message"], shown.map(trigger))),
+    searched(triggers, search, (shown) =>
+      table(["Trigger", "State", "Message", "Matches", "Latest"], shown.map(trigger)),
+    ),
     make("h2", "Runs"),
     searched(runs, search, (shown) => table(["Verdict", "Run", "Created", "Cause", "Message"], shown.map(run))),
   ];

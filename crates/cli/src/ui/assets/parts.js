@@ -5,7 +5,7 @@
 /** How many rows a list shows before it asks for a search. */
 const MOST = 200;
 
-const GOOD = ["Healthy", "Succeeded", "Applied", "Passed", "Delivered", "create"];
+const GOOD = ["Healthy", "Succeeded", "Applied", "Passed", "Delivered", "Fired", "create"];
 const BAD = ["Degraded", "Missing", "Failed", "TimedOut", "Aborted", "RolledBack", "SourceFailed", "Invalid", "delete"];
 
 /**
@@ -46,6 +46,17 @@ export function title({ kind, namespace, name }) {
 }
 
 /**
+ * All that a value says, with an object's name as it is shown, and without the names of its fields.
+ * @param {unknown} value
+ * @returns {string}
+ */
+function wording(value) {
+  if (value === null || typeof value !== "object") return String(value ?? "");
+  const { namespace, name, app } = /** @type {Record<string, unknown>} */ (value);
+  return `${namespace ? `${namespace}/${name ?? app} ` : ""}${Object.values(value).map(wording).join(" ")}`;
+}
+
+/**
  * The items that hold every word of the search, up to a number that draws quickly, with a line about the rest.
  * @template T
  * @param {T[]} items
@@ -55,7 +66,7 @@ export function title({ kind, namespace, name }) {
 export function searched(items, search, draw) {
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
   const matches = (/** @type {T} */ item) => {
-    const text = JSON.stringify(Object.values(item ?? {})).toLowerCase();
+    const text = wording(item).toLowerCase();
     return words.every((word) => text.includes(word));
   };
   const found = words.length > 0 ? items.filter(matches) : items;
