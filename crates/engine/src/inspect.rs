@@ -12,10 +12,10 @@ use lockage_core::report::{Action, Change, Resource};
 use lockage_core::{AppId, Manifest, Object, ObjectRef, diff};
 use serde::Serialize;
 
-use crate::Error;
 use crate::cluster::{Cluster, Endpoint};
 use crate::status::{record, status};
 use crate::store::{apps, manifests};
+use crate::{Error, Event};
 
 /// How many apps are looked at together.
 const AT_ONCE: usize = 8;
@@ -68,8 +68,13 @@ pub async fn glances(cluster: &Cluster, namespace: &str) -> Result<Vec<Glance>, 
         };
         seen.await.unwrap_or_else(|error| Glance::unknown(app, error.to_string()))
     };
-    let mut glances: Vec<Glance> =
-        stream::iter(apps(cluster, namespace).await?).map(glance).buffered(AT_ONCE).collect().await;
+    let apps = apps(cluster, namespace).await?;
+    let total = apps.len();
+    let glances = stream::iter(apps).map(glance).buffered(AT_ONCE).enumerate().map(|(index, glance)| {
+        cluster.tell(Event::Progress { activity: "reading apps:", done: index + 1, total });
+        glance
+    });
+    let mut glances: Vec<Glance> = glances.collect().await;
     glances.sort_by_key(|glance| std::cmp::Reverse(glance.health));
     Ok(glances)
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use lockage_core::AppId;
+use lockage_engine::Event;
 use lockage_engine::cluster::{Cluster, Connection};
 use lockage_engine::inspect::{Glance, glances};
 use serde::Serialize;
@@ -52,6 +53,7 @@ pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
                 .collect()
         }
     };
+    session.progress.clear();
     if session.json() {
         output::json(&rows);
     } else if rows.is_empty() {
@@ -104,7 +106,7 @@ async fn fleet(session: &Session, pattern: &str, namespace: &str) -> Result<Vec<
     let ask = async |context: String| {
         let connection = Connection { context: Some(context.clone()), ..session.connection() };
         let asked =
-            async { glances(&Cluster::connect(&connection, session.progress.listener()).await?, namespace).await };
+            async { glances(&Cluster::connect(&connection, session.progress.warner()).await?, namespace).await };
         let glances = match tokio::time::timeout(PATIENCE, asked).await {
             Ok(Ok(glances)) => glances,
             Ok(Err(error)) => vec![Glance::unknown(AppId::default(), error.to_string())],
@@ -115,8 +117,12 @@ async fn fleet(session: &Session, pattern: &str, namespace: &str) -> Result<Vec<
         };
         glances.into_iter().map(|glance| Row { context: context.clone(), glance }).collect::<Vec<_>>()
     };
-    let mut rows = stream::iter(contexts).map(ask).buffered(CLUSTERS_AT_ONCE).concat().await;
-    rows.sort_by_key(|row| std::cmp::Reverse(row.glance.health));
+    let (tell, total) = (session.progress.listener(), contexts.len());
+    let progress = |done| tell(Event::Progress { activity: "asking clusters:", done, total });
+    progress(0);
+    let answers = stream::iter(contexts).map(ask).buffer_unordered(CLUSTERS_AT_ONCE).enumerate();
+    let mut rows = answers.inspect(|(done, _)| progress(done + 1)).map(|(_, rows)| rows).concat().await;
+    rows.sort_by(|a, b| b.glance.health.cmp(&a.glance.health).then_with(|| a.context.cmp(&b.context)));
     Ok(rows)
 }
 

@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
-    let cluster = session.cluster().await?;
+    let cluster = session.cluster().await?.fork(session.progress.warner());
     // Without -n it shows every namespace, or the context's own to a user who may not see them all.
     let namespace = match (
         &session.global.namespace,

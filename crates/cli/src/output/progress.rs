@@ -68,6 +68,16 @@ impl Progress {
         Arc::new(move |event| locked(&display).hear(event))
     }
 
+    /// For work in the background, of which only the warnings are worth telling.
+    pub fn warner(&self) -> Listener {
+        let tell = self.listener();
+        Arc::new(move |event| {
+            if matches!(event, Event::Warning(_)) {
+                tell(event);
+            }
+        })
+    }
+
     /// Takes the live part away, so that something else can be printed.
     pub fn clear(&self) {
         let mut display = locked(&self.0);
