@@ -91,6 +91,12 @@ pub struct SourceArgs {
     pub target_namespace: Option<String>,
 }
 
+impl SourceArgs {
+    pub fn reads_stdin(&self) -> bool {
+        self.files.iter().any(|file| file == "-") || self.values.values.iter().any(|file| file.as_os_str() == "-")
+    }
+}
+
 #[derive(Args)]
 pub struct ValueArgs {
     /// A value for templates and charts

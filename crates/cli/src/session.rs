@@ -89,6 +89,11 @@ impl Session {
         Ok(self.cluster.insert(cluster).clone())
     }
 
+    /// Takes a cluster that was connected to with [`Self::connection`].
+    pub fn connected(&mut self, cluster: Cluster) {
+        self.cluster = Some(cluster);
+    }
+
     pub fn connection(&self) -> Connection {
         let Global { kubeconfig, context, as_user, as_group, .. } = self.global.clone();
         Connection { kubeconfig, context, as_user, as_groups: as_group }

@@ -1,7 +1,7 @@
 //! What was seen of an object in the cluster, reduced to what decisions need.
 
-use crate::digest::Digest;
-use crate::health::{Health, Verdict};
+use crate::digest::{Digest, Hasher};
+use crate::health::{Health, Judge, Verdict, is_established};
 use crate::object::{items, text};
 use crate::ownership::Marks;
 use crate::record::{Entry, Run, marked_revision};
@@ -30,6 +30,8 @@ pub struct Seen {
     /// The revision that last changed it.
     pub revision: Option<u64>,
     pub verdict: Verdict,
+    /// Only for an established CRD: a hash of its metadata, which every write to it changes.
+    pub stamp: Option<Digest>,
     /// The object itself, where a decision will need more than this.
     pub object: Option<Object>,
 }
@@ -49,7 +51,27 @@ impl Seen {
                 .collect(),
             revision: object.annotation(keys::REVISION).and_then(marked_revision),
             verdict,
+            stamp: is_established(&object).then(|| stamp(&object)),
             object: Some(object),
+        }
+    }
+
+    /// A CRD from its `metadata` alone, if that shows it to be the very state that `entry` recorded as settled.
+    ///
+    /// A CRD's schema can run to megabytes, which the server is slow to send. Custom resources cannot be known this
+    /// way: a new default in their CRD changes them and leaves their metadata as it was.
+    pub fn recall(metadata: Object, entry: &Entry, judge: &Judge) -> Option<Self> {
+        let stamp = entry.settled.filter(|settled| *settled == stamp(&metadata));
+        let (fingerprint, verdict) = (stamp.and(entry.applied)?.fingerprint, judge.established(&metadata)?);
+        Some(Self { fingerprint, stamp, object: None, ..Self::of(metadata, keys::MANAGER, verdict) })
+    }
+
+    /// Lets go of the object, but for what explains a verdict that blocks, or renews one that expires.
+    pub fn trim(&mut self) {
+        match &mut self.object {
+            _ if self.verdict.expires.is_some() => {}
+            Some(object) if self.verdict.blocks => drop(object.take(&["metadata", "managedFields"])),
+            object => *object = None,
         }
     }
 
@@ -58,6 +80,10 @@ impl Seen {
         let number = |version: &str| version.parse::<u128>().ok();
         number(&self.resource_version).zip(number(resource_version)).is_some_and(|(this, that)| this > that)
     }
+}
+
+fn stamp(object: &Object) -> Digest {
+    Hasher::default().value(&object["metadata"]).finish()
 }
 
 impl Observed {

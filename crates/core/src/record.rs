@@ -143,6 +143,9 @@ pub struct Entry {
     pub intent: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub applied: Option<Applied>,
+    /// For a CRD: its stamp when it was last seen established and as applied. See [`crate::observed::Seen::recall`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settled: Option<Digest>,
     /// For a Job or a hook: how the content in `applied` ran.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Run>,
@@ -158,6 +161,13 @@ pub struct Entry {
     /// `NAMESPACE/NAME` of the Helm release that it was adopted from, until a run that knows of that has succeeded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub helm_release: Option<String>,
+}
+
+impl Entry {
+    /// Whether it has settled with the content that `digest` stands for, and no write was announced since.
+    pub fn is_settled(&self, digest: Digest) -> bool {
+        self.settled.is_some() && !self.intent && self.applied.is_some_and(|applied| applied.digest == digest)
+    }
 }
 
 /// The last write that is known to have landed.

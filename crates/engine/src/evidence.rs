@@ -24,7 +24,7 @@ impl Evidence {
         let (gone, present) = match signal {
             Signal::Changed(object) => (Vec::new(), vec![object]),
             Signal::Left(object) => (shown.take(&object.id()).into_iter().collect(), Vec::new()),
-            Signal::Listed(objects) => (shown.drain().collect(), objects),
+            Signal::Listed(objects) => (shown.drain().collect(), objects.parse().collect()),
         };
         gone.iter().for_each(|id| related.remove(id));
         for object in present {

@@ -26,7 +26,7 @@ pub use error::Error;
 pub use event::{Event, Listener};
 pub use lease::Leadership;
 pub use owner::{app_endpoint, claim};
-pub use plan::{Plan, Use};
+pub use plan::{Plan, Use, read_ahead};
 pub use request::{Options, Purpose, Request};
 pub use rollout::Stop;
 pub use single::Single;

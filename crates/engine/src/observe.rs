@@ -24,6 +24,8 @@ pub struct Target<'a> {
     pub id: &'a ObjectRef,
     pub served: Served,
     pub entry: Option<&'a Entry>,
+    /// Whether its metadata will do, if that shows it to be as its entry says that it settled.
+    pub recallable: bool,
 }
 
 /// One kind in one namespace: the unit of listing and watching.
@@ -85,21 +87,20 @@ impl Observer {
         }
     }
 
-    /// What each target is, in their order. A whole object is kept only where `keep` asks for it, or it is not healthy.
+    /// What each target is, in their order. `keep` is shown each whole object, and says whether it is still needed.
     pub async fn all(&self, targets: &[Target<'_>], keep: impl Fn(usize, &Seen) -> bool) -> Vec<Observed> {
         let reduce = |index: usize, mut observed: Observed| {
             if let Observed::Present(seen) = &mut observed
-                && !seen.verdict.blocks
                 && !keep(index, seen)
             {
-                seen.object = None;
+                seen.trim();
             }
             (index, observed)
         };
         let mut collections: BTreeMap<Collection, Vec<usize>> = BTreeMap::new();
         let mut found = vec![Observed::Absent; targets.len()];
         let mut unserved: HashMap<GroupKind, Observed> = HashMap::new();
-        for (index, Target { id, served, entry }) in targets.iter().enumerate() {
+        for (index, Target { id, served, entry, .. }) in targets.iter().enumerate() {
             match (served, entry) {
                 (Served::At(endpoint), _) => {
                     collections.entry((endpoint.clone(), id.namespace.clone())).or_default().push(index)
@@ -133,10 +134,24 @@ impl Observer {
         let mut unseen: HashMap<&str, usize> =
             indexes.iter().map(|index| (targets[*index].id.name.as_str(), *index)).collect();
         let mut found = Vec::with_capacity(indexes.len());
+        let list = endpoint.list(namespace).with("labelSelector", &member_selector(&self.app));
 
+        if indexes.iter().any(|index| targets[*index].recallable) {
+            let mut recall = |metadata: Object| {
+                let index = *unseen.get(metadata.name()).filter(|index| targets[**index].recallable)?;
+                let entry = targets[index].entry?;
+                let seen = Seen::recall(metadata, entry, &self.judge)
+                    .filter(|seen| seen.marks.is_member(&self.app, Some(entry)))?;
+                unseen.remove(targets[index].id.name.as_str());
+                Some((index, Observed::Present(Box::new(seen))))
+            };
+            let metadata = list.clone().metadata_list();
+            // If it fails, they are read whole.
+            let _ = self.cluster.each(endpoint, &metadata, |metadata| found.extend(recall(metadata))).await;
+        }
         // One object costs one request either way, and a GET needs no right to list.
-        if indexes.len() > 1 && indexes.iter().any(|index| targets[*index].entry.is_some() && !shared(*index)) {
-            let list = endpoint.list(namespace).with("labelSelector", &member_selector(&self.app));
+        let most = unseen.len() > FEW.min(indexes.len() / 2).max(1);
+        if most && unseen.values().any(|index| targets[*index].entry.is_some() && !shared(*index)) {
             let listed = self.cluster.each(endpoint, &list, |object| {
                 if let Some(index) = unseen.remove(object.name()) {
                     found.push(reduce(index, Observed::Present(Box::new(self.see(endpoint, object, shared(index))))));

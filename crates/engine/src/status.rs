@@ -106,7 +106,10 @@ async fn survey(
     cluster.discover(&entries.iter().map(|(id, entry)| (id.group_kind(), entry.version.clone())).collect()).await?;
     let targets: Vec<Target<'_>> = entries
         .iter()
-        .map(|(id, entry)| Target { id, served: cluster.served(&id.group_kind(), &entry.version), entry: Some(entry) })
+        .map(|(id, entry)| {
+            let served = cluster.served(&id.group_kind(), &entry.version);
+            Target { id, served, entry: Some(entry), recallable: false }
+        })
         .collect();
     let observer =
         Observer::new(cluster, app, rules, targets.iter().filter_map(|target| target.served.endpoint())).await?;
@@ -117,8 +120,6 @@ async fn survey(
     };
     let looks = targets.chunks(together.max(1)).map(|some| observer.all(some, learn));
     let observed: Vec<Observed> = join_all(looks).await.into_iter().flatten().collect();
-    // Those that are not well were kept without being shown to `learn`.
-    observed.iter().filter_map(Observed::object).for_each(&inspect);
     if let Some(Observed::Unreadable(refusal)) =
         observed.iter().find(|observed| matches!(observed, Observed::Unreadable(refusal) if refusal.code == 0))
     {
@@ -130,7 +131,7 @@ async fn survey(
     let related: Vec<Subject> = troubled.collect::<BTreeSet<_>>().into_iter().flat_map(Subject::related).collect();
     let lists = related
         .iter()
-        .map(async |subject| cluster.list(subject.endpoint(), &subject.list(app)).await.unwrap_or_default());
+        .map(async |subject| cluster.listing(subject.endpoint(), &subject.list(app)).await.unwrap_or_default());
     let mut evidence = Evidence::default();
     for (subject, objects) in related.iter().zip(join_all(lists).await) {
         evidence.take_in(subject.collection().clone(), Signal::Listed(objects));

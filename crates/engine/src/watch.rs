@@ -10,7 +10,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use crate::cluster::{Call, Change, Cluster, Endpoint};
+use crate::cluster::{Call, Change, Cluster, Endpoint, Listing};
 use crate::observe::{Collection, member_selector};
 
 /// Stands in for a run's own watches. It is given a kind, a namespace and a bell, which it rings whenever one of the
@@ -70,7 +70,7 @@ pub enum Signal {
     /// It was deleted, or lost our labels.
     Left(Object),
     /// All there is. It is empty for a user who may not list, so that each member is asked for by name.
-    Listed(Vec<Object>),
+    Listed(Listing),
 }
 
 /// The running watches, which end with it.
@@ -132,9 +132,9 @@ impl Follower {
         }
         let mut pause = *PAUSES.start();
         loop {
-            let mut objects = Vec::new();
-            match self.cluster.each(self.subject.endpoint(), &self.list, |object| objects.push(object)).await {
-                Ok(mut version) => {
+            match self.cluster.listing(self.subject.endpoint(), &self.list).await {
+                Ok(objects) => {
+                    let mut version = objects.version.clone();
                     self.send(Signal::Listed(objects)).await;
                     while self.follow(&mut version).await.is_ok() {
                         pause = *PAUSES.start();
@@ -143,7 +143,7 @@ impl Follower {
                 }
                 Err(refusal) if refusal.meaning() == Meaning::Unavailable => {}
                 Err(_) if matches!(self.subject, Subject::Related(_)) => return,
-                Err(_) => self.send(Signal::Listed(Vec::new())).await,
+                Err(_) => self.send(Signal::Listed(Listing::default())).await,
             }
             sleep(pause).await;
             pause = (pause * 2).min(*PAUSES.end());
@@ -163,11 +163,11 @@ impl Follower {
         let mut poll = *POLLS.start();
         loop {
             let asked = Instant::now();
-            match self.cluster.list(endpoint, &self.list).await {
+            match self.cluster.listing(endpoint, &self.list).await {
                 Ok(objects) => self.send(Signal::Listed(objects)).await,
                 Err(refusal) if refusal.meaning() == Meaning::Unavailable => bell.notify_one(),
                 Err(_) if related => return,
-                Err(_) => self.send(Signal::Listed(Vec::new())).await,
+                Err(_) => self.send(Signal::Listed(Listing::default())).await,
             }
             // A long list is asked for less often.
             sleep((asked.elapsed() * 2).clamp(*PAUSES.start(), *PAUSES.end())).await;

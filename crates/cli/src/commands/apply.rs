@@ -21,7 +21,7 @@ pub struct Args {
 
 pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
     let named = session.named(&args.app)?;
-    require_consent(&args.run, args.sources.files.iter().any(|file| file == "-"))?;
+    require_consent(&args.run, args.sources.reads_stdin())?;
     let options = args.run.pace(args.permissions.grant(session.options()));
     let (cluster, request, notes) = sources::to_apply(session, &named, &args.sources, options).await?;
     let exit = deliver(session, &cluster, &request, &args.run).await?;

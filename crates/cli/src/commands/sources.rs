@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
+use lockage_core::AppId;
 use lockage_core::release::Content;
 use lockage_engine::cluster::Cluster;
-use lockage_engine::{Event, Options, Request};
+use lockage_engine::{Error, Event, Options, Request};
 use lockage_source::{ClusterFacts, ReadObject, Rendered};
 use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
 
 use crate::args::SourceArgs;
 use crate::exit::Failure;
@@ -71,13 +73,36 @@ pub async fn to_apply(
             (Some(facts), Some(reader(move || Ok(cluster.clone()), app.namespace.clone())));
         read(session, named, sources, request, &app.namespace).await?
     } else {
-        read(session, named, sources, request, named.namespace.as_deref().unwrap_or_default()).await?
+        let ahead = read_ahead(session, named, sources);
+        let read = read(session, named, sources, request, named.namespace.as_deref().unwrap_or_default()).await?;
+        if let Some(ahead) = ahead {
+            session.connected(ahead.await??);
+        }
+        read
     };
     let (cluster, app) = session.open(named).await?;
     let mut request = Request::apply(&cluster, &app, content, options).await?;
     (request.commit, request.author) = (rendered.commit, rendered.author);
     request.warnings = rendered.warnings;
+    // Freeing a large release piece by piece takes a twentieth of a run that changes nothing, and the process is short.
+    std::mem::forget(request.release.clone());
     Ok((cluster, request, rendered.notes))
+}
+
+/// Connects, and starts the plan's reads, while the sources are read. Not where connecting could start a sandbox, or
+/// run a credential plugin that takes the standard input from a source.
+fn read_ahead(session: &Session, named: &Named, sources: &SourceArgs) -> Option<JoinHandle<Result<Cluster, Error>>> {
+    let (connection, listener) = (session.connection(), session.progress.listener());
+    let (name, namespace) = (named.name.clone(), named.namespace.clone());
+    let connect = async move {
+        let cluster = Cluster::connect(&connection, listener).await?;
+        let namespace = namespace.unwrap_or_else(|| cluster.default_namespace().to_owned());
+        if let Some(app) = AppId::parse(&format!("{namespace}/{name}")) {
+            lockage_engine::read_ahead(&cluster, &app).await?;
+        }
+        Ok(cluster)
+    };
+    (!session.global.sandbox && !sources.reads_stdin()).then(|| tokio::spawn(connect))
 }
 
 async fn read(

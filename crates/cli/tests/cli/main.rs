@@ -4,6 +4,7 @@ mod adoption;
 mod app_tests;
 mod case;
 mod controller;
+mod cost;
 mod crashes;
 mod dashboard;
 mod deliver;

@@ -85,6 +85,16 @@ impl Judge {
         Verdict { message: one_line(&verdict.message), ..verdict }
     }
 
+    /// The verdict on a CRD that is known to be established. None if a rule or a probe would read more than `metadata`.
+    pub(crate) fn established(&self, metadata: &Object) -> Option<Verdict> {
+        let kind = metadata.group_kind();
+        let has_a_say = !self.own.wait_rules.is_empty()
+            || self.own.rules.iter().any(|rule| rule.written.covers(metadata.gk()))
+            || self.own.probes.iter().any(|probe| probe.selector.matches(metadata))
+            || self.on_crds.contains_key(&kind);
+        (!has_a_say).then(|| builtin::established().by(format!("built-in {}", kind.kind)))
+    }
+
     /// The first that applies decides. Built-in kinds are read `as_stored`: each knows which conditions age.
     fn health(&self, as_stored: &Object, subject: &Subject, context: Context) -> Verdict {
         let object = subject.object;

@@ -29,7 +29,7 @@ pub enum PatchType {
 }
 
 /// A request. Each is safe to repeat: it is idempotent, or conditional and its caller handles the conflict.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
     pub(super) method: Method,
     pub(super) uri: String,
@@ -173,7 +173,11 @@ impl Call {
         Self { quiet: true, ..self }
     }
 
+    pub(super) fn is_read(&self) -> bool {
+        self.method == Method::GET
+    }
+
     pub(super) fn writes(&self) -> bool {
-        self.method != Method::GET && !self.dry_run
+        !self.is_read() && !self.dry_run
     }
 }

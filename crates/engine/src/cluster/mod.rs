@@ -1,5 +1,6 @@
 //! A client for the API server: bounded retries, warnings, and the server's clock.
 
+mod ahead;
 mod call;
 mod config;
 mod discovery;
@@ -7,6 +8,7 @@ mod facts;
 mod read;
 mod stream;
 mod transport;
+mod window;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
@@ -19,14 +21,15 @@ use http_body_util::{BodyExt, Full};
 use jiff::{SignedDuration, Timestamp};
 use lockage_core::mask::Secrets;
 use lockage_core::refusal::{Meaning, Refusal};
-use tokio::sync::Semaphore;
 use tower::{BoxError, ServiceExt};
 
 pub use self::call::{Call, Endpoint, PatchType};
 pub use self::config::Connection;
 pub use self::discovery::{Catalogue, Served};
+pub(crate) use self::read::{Listing, first_page};
 pub use self::stream::{Change, Stream};
 pub use self::transport::{Body, Transport};
+use self::window::Window;
 use crate::lease::Tenure;
 use crate::{Error, Event, Listener, Relay};
 
@@ -45,12 +48,14 @@ const THROTTLED_RETRIES: usize = 5;
 pub struct Cluster {
     transport: Transport,
     shared: Arc<Shared>,
-    window: Arc<Semaphore>,
+    window: Arc<Window>,
     /// Nothing is written unless these Leases are held.
     tenures: Vec<Tenure>,
     /// The user that each request impersonates.
     user: Option<Arc<str>>,
     pub(crate) relay: Option<Relay>,
+    /// See [`Self::scouting`].
+    scouts: bool,
 }
 
 struct Shared {
@@ -63,6 +68,7 @@ struct Shared {
     warned: Mutex<HashSet<String>>,
     secrets: Mutex<Secrets>,
     groups: Mutex<discovery::Groups>,
+    ahead: Mutex<ahead::Ahead>,
 }
 
 /// No update under these locks can be left half done, so one that was poisoned is still sound.
@@ -84,6 +90,7 @@ impl Cluster {
             warned: Mutex::default(),
             secrets: Mutex::default(),
             groups: Mutex::default(),
+            ahead: Mutex::default(),
         };
         let built =
             tokio::task::spawn_blocking(|| transport::build(config)).await.unwrap_or_else(|panic| Err(panic.into()));
@@ -93,8 +100,16 @@ impl Cluster {
             let why = why.split("Output {").next().unwrap_or_default().trim_end_matches([' ', ':']);
             Error::Kubeconfig(format!("cannot use the kubeconfig: {why}; check that kubectl works with it"))
         })?;
-        let window = Arc::new(Semaphore::new(WINDOW));
-        Ok(Self { transport, shared: Arc::new(shared), window, tenures: Vec::new(), user: None, relay: None })
+        let window = Arc::new(Window::new(WINDOW));
+        Ok(Self {
+            transport,
+            shared: Arc::new(shared),
+            window,
+            tenures: Vec::new(),
+            user: None,
+            relay: None,
+            scouts: false,
+        })
     }
 
     /// The same connection for another run, which starts with no discovery, warnings or secrets, and its own window.
@@ -108,8 +123,9 @@ impl Cluster {
             warned: Mutex::default(),
             secrets: Mutex::default(),
             groups: Mutex::default(),
+            ahead: Mutex::default(),
         };
-        Self { shared: Arc::new(shared), window: Arc::new(Semaphore::new(WINDOW)), ..self.clone() }
+        Self { shared: Arc::new(shared), window: Arc::new(Window::new(WINDOW)), ..self.clone() }
     }
 
     /// Makes every request as `user`, whom the connection's own user must be allowed to impersonate.
@@ -133,7 +149,7 @@ impl Cluster {
 
     /// A clone whose requests do not queue behind this one's.
     pub(crate) fn with_own_window(&self) -> Self {
-        Self { window: Arc::new(Semaphore::new(1)), tenures: Vec::new(), ..self.clone() }
+        Self { window: Arc::new(Window::new(1)), tenures: Vec::new(), ..self.clone() }
     }
 
     /// The server's host and port.
@@ -169,9 +185,8 @@ impl Cluster {
         }
     }
 
-    /// The body of a successful answer. What may pass is retried a few times; the caller decides about longer waits.
-    pub async fn send(&self, call: &Call) -> Result<Bytes, Refusal> {
-        let _place = self.window.acquire().await;
+    async fn send_afresh(&self, call: &Call) -> Result<Bytes, Refusal> {
+        let mut place = self.window.enter().await;
         let (mut pauses, mut throttled) = (RETRY_PAUSES.iter(), 0);
         loop {
             for tenure in self.tenures.iter().filter(|_| call.writes()) {
@@ -181,6 +196,9 @@ impl Cluster {
                 Ok(body) => return Ok(body),
                 Err(failure) => failure,
             };
+            if refusal.code == 429 {
+                place.throttled();
+            }
             let pause = match refusal.code {
                 429 if throttled < THROTTLED_RETRIES => {
                     throttled += 1;

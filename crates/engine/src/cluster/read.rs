@@ -25,6 +25,26 @@ struct PageMetadata {
     r#continue: String,
 }
 
+/// A whole list, kept as text, which takes far less memory than its objects would.
+#[derive(Default)]
+pub(crate) struct Listing {
+    endpoint: Option<Endpoint>,
+    items: Vec<Box<RawValue>>,
+    pub version: String,
+}
+
+impl Listing {
+    /// It leaves out an object that is nested too deeply to parse, which is then asked for by name.
+    pub fn parse(self) -> impl Iterator<Item = Object> {
+        let Self { endpoint, items, .. } = self;
+        items.into_iter().filter_map(move |raw| Some(endpoint.as_ref()?.typed(serde_json::from_str(raw.get()).ok()?)))
+    }
+}
+
+pub(crate) fn first_page(list: &Call) -> Call {
+    list.clone().with("limit", PAGE)
+}
+
 /// The parser's own words could quote a Secret, so only the position is kept.
 fn garbled(error: serde_json::Error) -> Refusal {
     Refusal::no_answer(format!(
@@ -70,14 +90,30 @@ impl Cluster {
         list: &Call,
         mut item: impl FnMut(Object),
     ) -> Result<String, Refusal> {
-        let first = list.clone().with("limit", PAGE);
+        self.each_unparsed(list, |raw| serde_json::from_str(raw.get()).map(|object| item(endpoint.typed(object)))).await
+    }
+
+    pub(crate) async fn listing(&self, endpoint: &Endpoint, list: &Call) -> Result<Listing, Refusal> {
+        let mut items = Vec::new();
+        let keep = |raw: &RawValue| {
+            items.push(raw.to_owned());
+            Ok(())
+        };
+        let version = self.each_unparsed(list, keep).await?;
+        Ok(Listing { endpoint: Some(endpoint.clone()), items, version })
+    }
+
+    async fn each_unparsed(
+        &self,
+        list: &Call,
+        mut item: impl FnMut(&RawValue) -> serde_json::Result<()>,
+    ) -> Result<String, Refusal> {
+        let first = first_page(list);
         let mut call = first.clone();
         loop {
             let body = self.send(&call).await?;
             let page: Page<'_> = serde_json::from_slice(&body).map_err(garbled)?;
-            for raw in page.items.into_iter().flatten() {
-                item(endpoint.typed(serde_json::from_str(raw.get()).map_err(garbled)?));
-            }
+            page.items.into_iter().flatten().try_for_each(&mut item).map_err(garbled)?;
             if page.metadata.r#continue.is_empty() {
                 return Ok(page.metadata.resource_version);
             }

@@ -1,5 +1,6 @@
 //! Observes, decides and dry-runs. It writes nothing, and a rollout does nothing that is not in its result.
 
+mod ahead;
 mod check;
 mod guards;
 mod removals;
@@ -24,6 +25,7 @@ use lockage_core::spec::CollisionProtection;
 use lockage_core::write::Draft;
 use lockage_core::{ObjectRef, Problem};
 
+pub use self::ahead::read_ahead;
 pub(crate) use self::check::validate_as_new;
 use crate::Error;
 use crate::cluster::{Cluster, Endpoint, Served};
@@ -95,6 +97,7 @@ pub struct Plan {
 impl Plan {
     pub async fn make(cluster: &Cluster, request: &Request, intended: Use) -> Result<Self, Error> {
         let (release, app) = (&*request.release, request.app());
+        cluster.forget_stale_reads_ahead();
         let key = async {
             match release.members.iter().any(Member::is_confidential) {
                 true => AppKey::load(cluster, app).await.map(Some),
@@ -108,14 +111,18 @@ impl Plan {
             inventory.iter().filter(|(id, _)| release.index_of(id).is_none()).collect();
         cluster.discover(&leaving.iter().map(|(id, entry)| (id.group_kind(), entry.version.clone())).collect()).await?;
 
+        let digests: Vec<Digest> = release.members.iter().map(|member| member.digest(&sealing)).collect();
         let members = release.members.iter().map(|member| (&member.id, member.object.version()));
         let mut served: HashMap<_, Served> = HashMap::new();
         let targets: Vec<Target<'_>> = members
             .chain(leaving.iter().map(|(id, entry)| (*id, entry.version.as_str())))
-            .map(|(id, version)| {
+            .enumerate()
+            .map(|(index, (id, version))| {
                 let served =
                     served.entry((id.gk(), version)).or_insert_with(|| cluster.served(&id.group_kind(), version));
-                Target { id, served: served.clone(), entry: inventory.get(id) }
+                let entry = inventory.get(id);
+                let recallable = entry.zip(digests.get(index)).is_some_and(|(entry, digest)| entry.is_settled(*digest));
+                Target { id, served: served.clone(), entry, recallable }
             })
             .collect();
         let undefined = served
@@ -123,7 +130,6 @@ impl Plan {
             .filter_map(Served::endpoint)
             .filter(|endpoint| release.definition(&endpoint.kind).is_none());
         let observer = Observer::new(cluster, app, &release.rules, undefined).await?;
-        let digests: Vec<Digest> = release.members.iter().map(|member| member.digest(&sealing)).collect();
         let keep = |index: usize, seen: &Seen| match release.members.get(index) {
             Some(member) => {
                 let entry = targets[index].entry;
@@ -132,6 +138,7 @@ impl Plan {
             None => matches!(targets[index].id.gk(), kinds::SERVICE | kinds::STATEFUL_SET | kinds::CRD),
         };
         let mut observed = observer.all(&targets, keep).await;
+        cluster.forget_reads_ahead();
         // One dropped connection may be one object's bad luck, but a plan made with no answers would be no plan.
         let silence = observed.iter().find_map(|observed| match observed {
             Observed::Unreadable(refusal) if matches!(refusal.code, 0 | 401) => Some(refusal.clone()),

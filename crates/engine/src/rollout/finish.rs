@@ -76,6 +76,7 @@ impl Rollout {
             for entry in self.plan.stored.record.inventory.values_mut() {
                 self.dirty |= entry.helm_release.take().is_some();
             }
+            self.settle_definitions().await;
         }
         let now = self.cluster.now();
         // A repair that fails says nothing of the content, which was rolled out well before.

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use futures::future::join_all;
 use lockage_core::assess::{Need, ttl};
 use lockage_core::health::Health;
 use lockage_core::id::kinds;
-use lockage_core::observed::Observed;
+use lockage_core::observed::{Observed, Seen};
 use lockage_core::ownership::Owner;
 use lockage_core::record::{Applied, Entry, Occasion, Outcome, Revision, Run};
 use lockage_core::release::Release;
@@ -14,6 +15,7 @@ use lockage_core::testing::Phase;
 use lockage_core::write::Draft;
 use lockage_core::{Object, ObjectRef, keys};
 use serde_json::json;
+use tokio::time::sleep;
 
 use super::Rollout;
 use super::write::Written;
@@ -23,6 +25,10 @@ use crate::lease::Lease;
 use crate::plan::Plan;
 use crate::request::Purpose;
 use crate::store::{Stored, manifests};
+
+/// The pauses before each look at a CRD that is not established yet.
+const ESTABLISHING: [Duration; 4] =
+    [Duration::ZERO, Duration::from_millis(200), Duration::from_millis(400), Duration::from_millis(800)];
 
 /// Makes the app's home if need be, and takes its Lease.
 pub(crate) async fn open(plan: &mut Plan) -> Result<Lease, Error> {
@@ -186,7 +192,32 @@ impl Rollout {
             }
             (entry.uid, entry.intent) = (Some(seen.marks.uid.clone()), false);
             entry.applied = Some(Applied { digest: step.digest, fingerprint: seen.fingerprint });
+            entry.settled = seen.stamp;
             self.dirty = true;
+        }
+    }
+
+    /// Records the stamps of established CRDs, so that later runs need not read them whole. One that a run without a
+    /// wait has just created is given a moment for that, which the server seldom needs all of.
+    pub(super) async fn settle_definitions(&mut self) {
+        let Plan { request, steps, observer, stored, .. } = &mut self.plan;
+        let written = request.release.members.iter().zip(steps.iter());
+        let looks = written.filter(|(member, _)| member.id.gk() == kinds::CRD).map(async |(member, step)| {
+            let stamped = |seen: &Seen| Some((&member.id, seen.fingerprint, seen.stamp?));
+            let (mut known, endpoint) = (stamped(step.observed.seen()?), step.endpoint.as_ref()?);
+            for pause in ESTABLISHING.into_iter().filter(|_| step.change.is_some()) {
+                if known.is_none() {
+                    sleep(pause).await;
+                    known = stamped(observer.one(endpoint, &member.id, false).await.seen()?);
+                }
+            }
+            known
+        });
+        for (id, fingerprint, stamp) in join_all(looks).await.into_iter().flatten() {
+            let entry = stored.record.inventory.get_mut(id);
+            if let Some(entry) = entry.filter(|entry| entry.applied.is_some_and(|it| it.fingerprint == fingerprint)) {
+                self.dirty |= entry.settled.replace(stamp) != Some(stamp);
+            }
         }
     }
 

@@ -23,13 +23,15 @@ impl Rollout {
         for (subject, signal) in signals {
             match (subject, signal) {
                 (Subject::Related(collection), signal) => self.evidence.take_in(collection, signal),
-                (Subject::Named(..), Signal::Listed(objects)) => {
-                    objects.into_iter().for_each(|object| self.see(object))
-                }
+                (Subject::Named(..), Signal::Listed(objects)) => objects.parse().for_each(|object| self.see(object)),
                 (_, Signal::Changed(object)) => self.see(object),
                 (_, Signal::Left(object)) => drop(doubtful.insert(object.id())),
                 (Subject::Members((endpoint, namespace)), Signal::Listed(objects)) => {
-                    let listed: HashSet<ObjectRef> = objects.iter().map(Object::id).collect();
+                    let mut listed = HashSet::new();
+                    for object in objects.parse() {
+                        listed.insert(object.id());
+                        self.see(object);
+                    }
                     let tracked = self
                         .plan
                         .members()
@@ -40,7 +42,6 @@ impl Rollout {
                         id.namespace == namespace && id.gk() == (&*endpoint.kind.group, &*endpoint.kind.kind)
                     };
                     doubtful.extend(tracked.filter(inside).filter(|id| !listed.contains(id)).cloned());
-                    objects.into_iter().for_each(|object| self.see(object));
                 }
             }
         }
@@ -63,12 +64,17 @@ impl Rollout {
 
     pub(super) fn see(&mut self, object: Object) {
         let (id, observer) = (object.id(), self.plan.observer.clone());
+        let runs_once = self.plan.request.release.index_of(&id).is_some_and(|at| self.plan.members()[at].runs_once());
         let Some((observed, endpoint, shared)) = self.tracked(&id) else { return };
         // A watch runs behind our own writes, and what it says of the generation before must not open a gate.
         if observed.seen().is_none_or(|seen| !seen.is_after(object.resource_version()))
             && object.version() == endpoint.version
         {
-            *observed = Observed::Present(Box::new(observer.see(&endpoint, object, shared)));
+            let mut seen = observer.see(&endpoint, object, shared);
+            if !runs_once {
+                seen.trim();
+            }
+            *observed = Observed::Present(Box::new(seen));
         }
     }
 

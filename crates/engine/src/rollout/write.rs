@@ -177,8 +177,8 @@ impl Plan {
     /// Takes in the answer to a member's write.
     pub(super) fn landed(&mut self, index: usize, endpoint: &Arc<Endpoint>, object: Object) {
         let mut seen = self.observer.see(endpoint, object, self.steps[index].shared);
-        if !seen.verdict.blocks && !self.members()[index].runs_once() {
-            seen.object = None;
+        if !self.members()[index].runs_once() {
+            seen.trim();
         }
         let step = &mut self.steps[index];
         (step.endpoint, step.observed) = (Some(endpoint.clone()), Observed::Present(Box::new(seen)));

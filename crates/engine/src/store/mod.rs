@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use self::blob::Shelf;
 use self::codec::Changes;
 use crate::Error;
-use crate::cluster::{Cluster, Endpoint, PatchType};
+use crate::cluster::{Call, Cluster, Endpoint, PatchType};
 use crate::lease::LEASE;
 
 const FORMAT: u32 = 1;
@@ -105,6 +105,11 @@ pub struct AppKey {
 }
 
 impl AppKey {
+    /// The request that [`Self::load`] makes.
+    pub fn call(app: &AppId) -> Call {
+        Shelf::Closed.endpoint().get(&Shelf::Closed.id(app, &key_name(app)))
+    }
+
     pub async fn load(cluster: &Cluster, app: &AppId) -> Result<Self, Error> {
         match Shelf::Closed.read(cluster, app, &key_name(app)).await {
             // Any bytes serve: a changed key only costs a dry run of each Secret.
