@@ -3,6 +3,7 @@
 mod delivery;
 mod health;
 mod operation;
+mod stored_app;
 mod tenancy;
 mod triggers;
 
