@@ -1,7 +1,5 @@
 //! What every reconciler works with.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use lockage_core::app::SHARD;
 use lockage_core::refusal::Refusal;
 use lockage_core::{Object, ObjectRef, keys};
@@ -56,9 +54,4 @@ impl Controller {
         let call = endpoint.patch(id, PatchType::Json, &patch, keys::MANAGER).subresource("status");
         self.cluster.send(&call.metadata()).await.map(drop)
     }
-}
-
-/// No update under this crate's locks can be left half done, so one that was poisoned is still sound.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,7 +9,7 @@ use std::fmt::{Display, Write};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
-use crate::context::locked;
+use lockage_engine::cluster::locked;
 
 const BUCKETS: [f64; 11] = [0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 180.0, 600.0, 1800.0];
 

@@ -10,12 +10,10 @@ use std::time::Duration;
 use lockage_core::object::text;
 use lockage_core::refusal::Refusal;
 use lockage_core::{Object, keys};
-use lockage_engine::cluster::{Call, Change, Cluster, Endpoint};
+use lockage_engine::cluster::{Call, Change, Cluster, Endpoint, locked};
 use serde_json::Value;
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
-
-use crate::context::locked;
 
 pub const PAUSES: std::ops::RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(5);
 

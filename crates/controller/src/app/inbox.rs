@@ -5,9 +5,8 @@ use std::sync::Mutex;
 
 use lockage_core::ObjectRef;
 use lockage_core::app::RolloutStatus;
+use lockage_engine::cluster::locked;
 use tokio::sync::Notify;
-
-use crate::context::locked;
 
 /// Past this many touched objects, looking at everything is as cheap.
 const MOST_TOUCHED: usize = 1000;

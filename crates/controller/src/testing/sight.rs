@@ -6,11 +6,11 @@ use lockage_core::Object;
 use lockage_core::id::kinds;
 use lockage_core::refusal::Refusal;
 use lockage_core::trigger::{MOST_OBJECTS, Picker};
-use lockage_engine::cluster::{Call, Change, Cluster, Endpoint};
+use lockage_engine::cluster::{Call, Change, Cluster, Endpoint, locked};
 use tokio::sync::Notify;
 
 use super::trigger::Halt;
-use crate::context::{Controller, locked};
+use crate::context::Controller;
 use crate::watches::{News, Subscription, Topic, changed};
 
 /// A trigger that is further behind than this lists again instead.

@@ -71,8 +71,8 @@ struct Shared {
     ahead: Mutex<ahead::Ahead>,
 }
 
-/// No update under these locks can be left half done, so one that was poisoned is still sound.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks a mutex under which no update can be left half done, so that it is still sound when it was poisoned.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
