@@ -78,7 +78,10 @@ impl Run {
         if errand == Errand::Inspect && (report.changes.is_empty() || !report.changes.iter().all(is_hold)) {
             report = self.attempt(cluster, &request, Errand::Finish).await?.succeeded()?;
         }
-        self.release_held(cluster, request, &report).await
+        match self.release_held(cluster, request, &report).await? {
+            Some(Finding { delivery: Some(delivery), plan: None, .. }) => Err(Setback { delivery, transient: false }),
+            held => Ok(held),
+        }
     }
 
     /// Whether an earlier run has begun the deletion, and not ended it.

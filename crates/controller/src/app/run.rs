@@ -173,7 +173,8 @@ impl Run {
         Ok(finding)
     }
 
-    /// Makes the deletions that `report` holds, if that is approved. Otherwise gives the plan that would make them.
+    /// Makes the deletions that `report` holds, if that is approved. Otherwise gives the plan that would make them,
+    /// if any would.
     pub async fn release_held(
         &self,
         cluster: &Cluster,
@@ -188,9 +189,15 @@ impl Run {
         if attempt.ruling != Some(Ruling::AwaitApproval) {
             return attempt.succeeded().map(|_| None);
         }
+        let count = words::count(held.len(), "deletion");
+        if attempt.report.changes.iter().all(|change| change.action == Action::Hold) {
+            // No guard holds these, so no approval would release them: they cannot be read, for instance.
+            let delivery = State::Held.because(format!("{count} held, first {}: {}", first.id, first.message));
+            return Ok(Some(Finding { delivery: Some(delivery), ..Finding::default() }));
+        }
         // The guard's own remedy is a flag of the command line.
         let why = first.message.rsplit_once("; ").map_or(&*first.message, |(why, _)| why);
-        let (count, digest) = (words::count(held.len(), "deletion"), &attempt.report.digest);
+        let digest = &attempt.report.digest;
         let message = format!("{count} held, first {}: {why}; `lockage approve` releases plan {digest}", first.id);
         Ok(Some(Finding { delivery: Some(State::Held.because(message)), ..awaiting(State::Held, &attempt.report) }))
     }

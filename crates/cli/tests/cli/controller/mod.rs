@@ -3,6 +3,8 @@
 mod delivery;
 mod health;
 mod operation;
+mod outages;
+mod relay;
 mod stored_app;
 mod tenancy;
 mod triggers;
