@@ -36,14 +36,20 @@ impl Resolve for Resolver {
 }
 
 pub(crate) fn redirects(addresses: Option<Addresses>) -> Policy {
-    Policy::custom(move |attempt| match (attempt.previous(), addresses.map(|it| check_literal(it, attempt.url()))) {
-        (_, Some(Err(refused))) => attempt.error(refused),
-        ([.., last], _) if last.scheme() == "https" && attempt.url().scheme() != "https" => {
-            attempt.error("it leads from HTTPS to HTTP")
-        }
-        (previous, _) if previous.len() > 10 => attempt.error("there are more than 10"),
-        _ => attempt.follow(),
+    Policy::custom(move |attempt| match check_redirect(addresses, attempt.previous(), attempt.url()) {
+        Ok(()) => attempt.follow(),
+        Err(refused) => attempt.error(refused),
     })
+}
+
+/// A name passes here, and is checked when it is resolved.
+fn check_redirect(addresses: Option<Addresses>, previous: &[Url], next: &Url) -> Result<(), String> {
+    addresses.map_or(Ok(()), |addresses| check_literal(addresses, next))?;
+    match previous {
+        [.., last] if last.scheme() == "https" && next.scheme() != "https" => Err("it leads from HTTPS to HTTP".into()),
+        _ if previous.len() > 10 => Err("there are more than 10".into()),
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn install_crypto() {
@@ -80,5 +86,56 @@ impl Guarded {
     /// Why a request failed, without its URL, which may be a credential.
     pub fn describe(error: reqwest::Error) -> String {
         crate::origin::causes(&error.without_url())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn a_redirect_to_a_refused_address_is_refused_however_it_is_spelt() {
+        let check = |addresses, next: &str| {
+            check_redirect(addresses, &["http://example.com".parse().unwrap()], &next.parse().unwrap())
+        };
+        let refused = [
+            ("127.0.0.1 2130706433 0x7f.1 0 [::1] [::ffff:7f00:1] example.com@127.1", "--allow-loopback"),
+            ("169.254.0.7 0xa9fe0007 [fe80::1] [64:ff9b::a9fe:7]", "--allow-link-local"),
+        ];
+        for (hosts, flag) in refused {
+            for url in hosts.split(' ').map(|host| format!("http://{host}:81/")) {
+                assert!(check(Some(Addresses::default()), &url).is_err_and(|why| why.contains(flag)), "{url}");
+                assert_eq!(check(Some(Addresses { loopback: true, link_local: true }), &url), Ok(()));
+                assert_eq!(check(None, &url), Ok(()));
+            }
+        }
+        assert_eq!(check(Some(Addresses::default()), "http://192.0.2.1/"), Ok(()));
+    }
+
+    #[tokio::test]
+    async fn a_redirect_to_loopback_is_not_dialled_by_address_or_by_name() {
+        let [first, second] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let (address, port) = (first.local_addr().unwrap(), second.local_addr().unwrap().port());
+        std::thread::spawn(move || {
+            for mut stream in first.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+                let host = head[0].split([' ', '/']).nth(2).unwrap();
+                write!(stream, "HTTP/1.0 302 Found\r\nLocation: http://{host}:{port}/\r\n\r\n").unwrap();
+            }
+        });
+        let guarded = Guarded::new(Addresses::default()).unwrap();
+        for host in ["127.0.0.1", "localhost"] {
+            // The first server stands for an outside one, so the check of the first address is left out.
+            let request =
+                guarded.client.get(format!("http://{address}/{host}")).timeout(crate::limits::CONNECT_TIMEOUT);
+            let why = Guarded::describe(request.send().await.unwrap_err());
+            assert!(why.contains("--allow-loopback"), "{why}");
+        }
+        second.set_nonblocking(true).unwrap();
+        assert_eq!(second.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
     }
 }

@@ -4,6 +4,7 @@ use lockage_source::Request;
 use serde_json::json;
 
 use crate::helm::CHART;
+use crate::server::{Server, reply};
 use crate::support::{APP, Folder, config_map, refused, run, with_object};
 
 const RECIPIENT: &str = "age1q85p6v9pl3ffpd08wsd7g8vrm4jxw3ga7g4un6n5sh0thvdzt95quwpy03";
@@ -99,4 +100,20 @@ fn a_confined_source_is_decrypted_only_with_its_own_secret() {
     refused(folder.render_sources("{configMap: {name: it}}", &request), "sops.secretRef");
     let rendered = folder.render_sources("{configMap: {name: it}, sops: {secretRef: {name: it}}}", &request);
     assert_eq!(rendered.unwrap().manifests[0].object["data"]["password"], "aHVudGVyMg==");
+}
+
+#[test]
+fn a_confined_source_has_no_key_service_asked() {
+    let (folder, vault) = (Folder::with(&[("s.yaml", SECRET)]), Server::start(|_| reply("403 Forbidden", "")));
+    let encrypted = lockage_source::parse_value(&encrypt(&folder, "s.yaml", "^data$"), "s.yaml").unwrap();
+    let key = json!([{"vault_address": vault.url(""), "engine_path": "sops", "key_name": "shop", "enc": "vault:v1:x"}]);
+    for (field, value) in [("hc_vault", key.clone()), ("key_groups", json!([{"hc_vault": key}]))] {
+        let mut file = encrypted.clone();
+        file["sops"][field] = value;
+        let request = Request { confined: Some(Default::default()), ..folder.request(&["sops"]) };
+        let request = with_object(request, &[("s.json", &file.to_string()), ("age.agekey", IDENTITY)]);
+        let rendered = folder.render_sources("{configMap: {name: it}, sops: {secretRef: {name: it}}}", &request);
+        refused(rendered, "the controller asks no key service");
+    }
+    assert_eq!(vault.take_targets(), Vec::<String>::new());
 }
