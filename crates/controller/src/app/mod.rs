@@ -8,6 +8,7 @@ mod inbox;
 mod keeper;
 mod members;
 mod metadata;
+mod pods;
 mod run;
 mod turns;
 mod wish;

@@ -44,7 +44,12 @@ fn a_change_of_health_reaches_status_events_webhooks_and_prometheus_and_applies_
     case.kubectl("wait --for=condition=Established crd/widgets.unwell.example.com");
     let calls = AtomicUsize::new(0);
     let hook = Web::start(move |_| (if calls.fetch_add(1, Ordering::Relaxed) == 0 { 503 } else { 200 }, String::new()));
-    let controller = case.controller(&format!("--allow-loopback --max-resource-series 2 --notify {}", hook.url));
+    let calls = AtomicUsize::new(0);
+    // It asks for patience, and then refuses for good.
+    let slack =
+        Web::start(move |_| (*[429, 400].get(calls.fetch_add(1, Ordering::Relaxed)).unwrap_or(&200), String::new()));
+    let hooks = format!("--notify {} --notify-slack {}/services/token", hook.url, slack.url);
+    let controller = case.controller(&format!("--allow-loopback --max-resource-series 2 {hooks}"));
     let report = |phase: &str, ready: &str| {
         let conditions = json!([{"type": "Synced", "status": ready, "reason": phase, "message": "so it says"}]);
         case.patch(
@@ -77,6 +82,14 @@ fn a_change_of_health_reaches_status_events_webhooks_and_prometheus_and_applies_
     case.has_event("Degraded");
     until("the notification", || hook.bodies().iter().any(|body| body.contains(r#""reason":"Degraded""#)));
     assert_eq!(hook.bodies()[0], hook.bodies()[1], "the refused notification was not sent again");
+    until("Slack's", || slack.bodies().iter().any(|body| body.contains("Degraded")));
+    let posted: Vec<Value> = slack.bodies().iter().map(|body| serde_json::from_str(body).unwrap()).collect();
+    assert!(posted[0] == posted[1] && posted[1] != posted[2], "{posted:#?}");
+    let said = format!("App unwell/shop: Degraded: {}", text(&condition(&status, "Healthy")["message"]));
+    assert!(posted.contains(&json!({"text": said, "mrkdwn": false})), "{posted:#?}");
+    controller.logs("a notification is lost: the webhook answered 400");
+    assert!(!controller.log().contains("services/token"));
+    assert!(controller.metrics().contains("lockage_notifications_total{result=\"failed\"} 1\n"));
     scrape(&case, &controller);
 
     let writes = case.writes_to("apps").len();
@@ -85,6 +98,59 @@ fn a_change_of_health_reaches_status_events_webhooks_and_prometheus_and_applies_
     case.is_ready("shop");
     assert!(case.writes_to("apps").len() - writes < 25, "each flap was written");
     assert_eq!(patches(), before, "a change of health was planned or applied");
+}
+
+#[test]
+fn a_pods_trouble_is_heard_of_by_a_watch_that_lasts_while_its_workload_is_unwell() {
+    let case = Case::tenant("caused");
+    let controller = case.controller("");
+    case.put_app("shop", inline(&[deployment("web")]));
+    case.is_ready("shop");
+    let is_watched = || controller.metrics().contains("lockage_watches{kind=\"Pod\",state=\"up\"} 1\n");
+    case.kubectl(&format!("annotate pods --all {OUTCOME}=unready"));
+    assert_eq!(kstatus(&case.status_when("shop", "a wait", |status| status["health"] == "Progressing")), "InProgress");
+    until("Pods are watched", is_watched);
+
+    // The Deployment's own status says nothing of this.
+    case.kubectl(&format!("annotate pods --all --overwrite {OUTCOME}=crash"));
+    let status = case.status_when("shop", "the cause", |status| status["resources"][0]["reason"] == "CrashLoopBackOff");
+    assert_eq!(kstatus(&status), "Failed");
+    case.let_pods_run();
+    assert_eq!(kstatus(&case.is_ready("shop")), "Current");
+    until("Pods are no longer watched", || !is_watched());
+}
+
+#[test]
+fn an_app_is_never_current_to_kstatus_before_its_generation_is_delivered() {
+    let case = Case::tenant("unobserved");
+    let generations = || {
+        let app = case.get("apps.lockage.dev/shop");
+        (app["metadata"]["generation"].as_i64(), app["status"]["observedGeneration"].as_i64())
+    };
+    case.put_app("shop", inline(&[map("a")]));
+    assert_eq!(generations(), (Some(1), Some(-1)));
+    let controller = case.controller("");
+    assert_eq!(kstatus(&case.is_ready("shop")), "Current");
+    assert!(controller.terminate());
+    case.put_app("shop", inline(&[map("b")]).with("/approval", "Manual"));
+    assert_eq!(generations(), (Some(2), Some(1)));
+    let _controller = case.controller("");
+    assert_eq!(kstatus(&case.status_when("shop", "any word on it", |_| true)), "InProgress");
+    case.reaches("shop", "AwaitingApproval");
+    case.on_app("shop", "suspend").exits(0);
+    let status = case.status_when("shop", "Suspended", |status| condition(status, "Suspended")["status"] == "True");
+    assert_eq!(kstatus(&status), "InProgress");
+}
+
+/// How kstatus reads a status of the present generation: by the two abnormal conditions, and else by Ready.
+fn kstatus(status: &Value) -> &'static str {
+    assert!(items(&status["conditions"]).iter().all(|it| it["observedGeneration"] == status["observedGeneration"]));
+    match ["Reconciling", "Stalled", "Ready"].map(|kind| condition(status, kind)["status"] == "True") {
+        [false, false, true] => "Current",
+        [_, false, false] => "InProgress",
+        [false, true, false] => "Failed",
+        _ => panic!("the conditions contradict each other: {status:#}"),
+    }
 }
 
 /// Has real Prometheus scrape the controller, load the rules, and answer each of the dashboard's queries.

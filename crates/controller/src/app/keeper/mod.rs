@@ -20,6 +20,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::fetch::{Fetched, Setback};
 use super::members::Members;
+use super::pods::Pods;
 use super::run::Ended;
 use super::wish::Wish;
 use super::{Apps, Slot};
@@ -51,6 +52,7 @@ pub struct Keeper {
     reload: Timer,
     /// To look again at those that are not well.
     recheck: Timer,
+    pods: Pods,
     next_look: Instant,
     /// Whether the outcome of a run waits for the next reload.
     awaited: bool,
@@ -149,6 +151,7 @@ impl Keeper {
             fights: Strikes::forgotten_after(Duration::from_secs(600)),
             reload: now(),
             recheck: Timer::default(),
+            pods: Pods::default(),
             next_look: Instant::now(),
             awaited: false,
             unseen: None,

@@ -19,6 +19,8 @@ const LOOK_GAP: Duration = Duration::from_millis(100);
 const CALM: Duration = Duration::from_secs(5);
 /// A rollout that is over sooner than this costs one write of the status.
 const BRIEF: Duration = Duration::from_millis(500);
+/// How long a look waits after a Pod has changed, which makes one look of the changes to many.
+const POD_GAP: Duration = Duration::from_millis(500);
 const SECOND: Duration = Duration::from_secs(1);
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -31,6 +33,9 @@ impl Keeper {
         let inbox = self.slot.inbox.clone();
         if inbox.read(|notes| std::mem::take(&mut notes.stale)) {
             self.reload.within(Duration::ZERO);
+        }
+        if inbox.read(|notes| std::mem::take(&mut notes.pods)) {
+            self.recheck.within(POD_GAP);
         }
         let is_due = self.reload.is_due() || self.recheck.is_due() || inbox.read(|notes| !notes.touched.is_empty());
         if is_due && self.next_look > Instant::now() {
@@ -100,7 +105,12 @@ impl Keeper {
                     CALM.saturating_sub(self.published.elapsed())
                 }));
                 self.reload.misses = 0;
-                if self.members.unwell().is_empty() {
+                let unwell = self.members.unwell();
+                // Most workloads are well again by the first recheck, and never need their Pods watched.
+                if rechecks || unwell.is_empty() {
+                    self.pods.follow(&apps.controller, &self.slot.inbox, &unwell);
+                }
+                if unwell.is_empty() {
                     self.recheck = Timer::default();
                 } else if self.recheck.due.is_none() {
                     self.recheck.back_off(SECOND, MINUTE / 2);
@@ -109,6 +119,7 @@ impl Keeper {
             Err(setback) => {
                 if !setback.transient || self.reload.misses >= 4 {
                     self.members.forget();
+                    self.pods = Default::default();
                     self.unseen = Some(setback.delivery.message);
                     self.publish.within(Duration::ZERO);
                 }
