@@ -35,7 +35,10 @@ impl Controller {
                 };
                 if refusal.code != 410 && std::mem::replace(&mut complaint, refusal.code + 1) != refusal.code + 1 {
                     let why = match refusal.code {
-                        404 => "its CRD is missing; run `lockage install --crds-only`".to_owned(),
+                        404 => {
+                            "its CRD is missing; run `lockage install` as before, or with --crds-only if you never have"
+                                .to_owned()
+                        }
                         _ => refusal.to_string(),
                     };
                     self.log.warn(&format!("cannot watch {}: {why}", endpoint.kind), json!({}));

@@ -41,7 +41,7 @@ fn a_killed_leader_is_succeeded_and_an_idle_one_writes_only_its_lease() {
 }
 
 #[test]
-fn as_installed_it_shards_outlasts_restarts_and_lost_kinds_and_uninstalls() {
+fn as_installed_it_shards_outlasts_restarts_and_lost_kinds_upgrades_and_uninstalls() {
     let sandbox = Sandbox::start(Options::default());
     let case = Case::on(&sandbox, "team");
     case.run("install --shard blue").exits(0);
@@ -87,9 +87,21 @@ fn as_installed_it_shards_outlasts_restarts_and_lost_kinds_and_uninstalls() {
     });
     returns("configmap/a");
 
+    let upgrade = |flags: &str| case.run(&format!("install --image example.com/lockage:2 -o json {flags}")).exits(0);
+    let updated = ["update Deployment/lockage-controller", "update Deployment/lockage-controller-blue"];
+    upgrade("--shard blue").reports("Succeeded", &updated);
+    upgrade("--shard blue --shard green");
+    upgrade("--shard blue")
+        .reports("Succeeded", &["update Role/lockage-leader", "delete Deployment/lockage-controller-green"]);
+    returns("configmap/b");
+
     case.kubectl("delete namespace/team --wait=false");
     case.kubectl("delete apps.lockage.dev --all --timeout=90s");
     assert!(main.terminate() && blue.terminate());
     case.run("delete -a lockage -n lockage-system --yes --no-wait").exits(0);
-    until("the CRD goes", || !case.exists("crd/apps.lockage.dev"));
+    for installed in ["crd/apps.lockage.dev", "clusterrole/lockage-controller", "clusterrolebinding/lockage-controller"]
+    {
+        until(installed, || !case.exists(installed));
+    }
+    assert_eq!(case.kubectl("get deployments,serviceaccounts -A -l lockage.dev/app=lockage -o name"), "");
 }
