@@ -3162,7 +3162,7 @@ spec:
           timeoutSeconds: 10
         resources:
           limits:
-            memory: 1Gi
+            memory: 2Gi
           requests:
             cpu: 100m
             memory: 192Mi

@@ -5,6 +5,7 @@ use lockage_core::refusal::Refusal;
 use lockage_core::{Object, ObjectRef, keys};
 use lockage_engine::Stop;
 use lockage_engine::cluster::{Cluster, Endpoint, PatchType};
+use lockage_source::Isolation;
 use serde::Serialize;
 use serde_json::json;
 
@@ -16,6 +17,8 @@ use crate::{Log, Settings};
 /// It exists only in the replica that leads.
 pub struct Controller {
     pub settings: Settings,
+    /// Without it, sources are rendered in this process.
+    pub isolation: Option<Isolation>,
     /// As the controller itself, for its own kinds alone. A tenant's objects go through [`Self::account`].
     pub cluster: Cluster,
     /// A second connection, so that tenants' requests never queue ahead of the Lease, watches or status.

@@ -21,6 +21,6 @@ mod testing;
 mod watches;
 
 pub use log::Log;
-pub use process::run;
+pub use process::{run, run_isolated};
 pub use settings::Settings;
 pub use testing::{run_endpoint, web};

@@ -9,6 +9,7 @@ use futures::FutureExt;
 use futures::future::{LocalBoxFuture, join_all};
 use lockage_engine::cluster::{Cluster, Connection, Transport};
 use lockage_engine::{Event, Leadership, Listener, Stop};
+use lockage_source::Isolation;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::task::{LocalSet, spawn_local};
@@ -40,11 +41,30 @@ fn reconcilers(controller: &Rc<Controller>) -> Vec<LocalBoxFuture<'static, ()>> 
 /// Runs until `stop` is requested. Losing the lead is an error: a new process starts with nothing stale in it.
 ///
 /// An empty `lease_namespace` stands for that of the connection, which in a Pod is the Pod's own.
+///
+/// Sources are rendered in this process, with no limit on memory: [`run_isolated`] is for tenants that are not trusted.
 pub async fn run(connection: &Connection, settings: Settings, log: Log, stop: Stop) -> Result<(), String> {
-    LocalSet::new().run_until(live(connection, settings, log, stop)).await
+    LocalSet::new().run_until(live(connection, settings, None, log, stop)).await
 }
 
-async fn live(connection: &Connection, settings: Settings, log: Log, stop: Stop) -> Result<(), String> {
+/// As [`run`], with sources rendered in other processes.
+pub async fn run_isolated(
+    connection: &Connection,
+    settings: Settings,
+    isolation: Isolation,
+    log: Log,
+    stop: Stop,
+) -> Result<(), String> {
+    LocalSet::new().run_until(live(connection, settings, Some(isolation), log, stop)).await
+}
+
+async fn live(
+    connection: &Connection,
+    settings: Settings,
+    isolation: Option<Isolation>,
+    log: Log,
+    stop: Stop,
+) -> Result<(), String> {
     let metrics = Metrics::default();
     let notifier = Notifier::start(&settings, &metrics.tally, &log)?;
     let own = connect(connection, &metrics.tally, &log).await?;
@@ -68,7 +88,8 @@ async fn live(connection: &Connection, settings: Settings, log: Log, stop: Stop)
     let (cluster, tenants, watches) = (leadership.guard(&own), leadership.guard(&tenants), Watches::new(own));
     count_watches(&metrics, watches.clone());
     let announcer = Announcer::start(&cluster, &settings, notifier, &metrics.tally, &log);
-    let controller = Rc::new(Controller { settings, cluster, tenants, watches, announcer, metrics, log, stop });
+    let controller =
+        Rc::new(Controller { settings, isolation, cluster, tenants, watches, announcer, metrics, log, stop });
     tokio::select! {
         _ = join_all(reconcilers(&controller)) => {}
         () = controller.stop.requested().then(|()| sleep(WIND_DOWN)) => {}

@@ -49,8 +49,7 @@ pub fn render(
         warnings.push("--set and --values have no effect: no source is a chart or a *.j2 file".to_owned());
     }
     let (commit, author) = run.commit.map_or((None, None), |commit| (Some(commit.id), commit.author));
-    let marked = manifests.iter().enumerate().filter(|(_, manifest)| !manifest.unstable.is_empty());
-    let unstable = marked.map(|(index, manifest)| (index, manifest.unstable.clone())).collect();
+    let unstable = Rendered::unstable_of(&manifests);
     Ok(Rendered { manifests, warnings, notes, commit, author, unstable })
 }
 

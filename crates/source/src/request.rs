@@ -77,6 +77,13 @@ pub struct Rendered {
     pub unstable: Vec<(usize, Vec<String>)>,
 }
 
+impl Rendered {
+    pub(crate) fn unstable_of(manifests: &[Manifest]) -> Vec<(usize, Vec<String>)> {
+        let marked = manifests.iter().enumerate().filter(|(_, manifest)| !manifest.unstable.is_empty());
+        marked.map(|(index, manifest)| (index, manifest.unstable.clone())).collect()
+    }
+}
+
 /// Whether [`render`](crate::render()) has a use for [`Request::cluster`] or [`Request::read_object`].
 pub fn needs_cluster(request: &Request, app: Option<&AppFile>) -> bool {
     let asks = |source: &Source| {

@@ -32,6 +32,9 @@ pub struct Args {
     /// How many Apps plan or write at once
     #[arg(long, value_name = "N", default_value = "8")]
     workers: NonZeroU16,
+    /// The memory, in MiB, that all fetches and renders in progress may use together
+    #[arg(long, value_name = "MIB", default_value_t = 512, value_parser = clap::value_parser!(u32).range(64..))]
+    render_memory: u32,
     /// The most resources that get a series of their own in /metrics, unhealthy ones first
     #[arg(long, value_name = "N", default_value_t = 5000)]
     max_resource_series: usize,
@@ -93,6 +96,7 @@ pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
         });
     }
     let log = Log::new(|line| drop(std::io::stderr().write_all(format!("{line}\n").as_bytes())));
-    let ended = lockage_controller::run(&session.connection(), settings, log.clone(), stop).await;
+    let isolation = super::render_worker::isolation(args.render_memory)?;
+    let ended = lockage_controller::run_isolated(&session.connection(), settings, isolation, log.clone(), stop).await;
     Ok(Exit::healthy(ended.inspect_err(|why| log.warn(why, json!({"fatal": true}))).is_ok()))
 }

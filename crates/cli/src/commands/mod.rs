@@ -17,6 +17,7 @@ mod patch;
 mod plan;
 mod reconcile;
 mod render;
+mod render_worker;
 mod resume;
 mod rollback;
 pub mod sandbox;
@@ -59,6 +60,9 @@ pub enum Command {
     Absent(absent::Args),
     /// Reconcile the App objects of a cluster, and report their health
     Controller(controller::Args),
+    /// The process in which the controller renders one App
+    #[command(hide = true)]
+    RenderWorker,
     /// Install or upgrade the controller and its CRDs, as an app
     Install(install::Args),
     /// Approve the plan, or the held deletions, that an App in the cluster waits with
@@ -96,6 +100,7 @@ impl Command {
             Self::Patch(args) => patch::run(session, args).await,
             Self::Absent(args) => absent::run(session, args).await,
             Self::Controller(args) => controller::run(session, args).await,
+            Self::RenderWorker => render_worker::run().await,
             Self::Install(args) => install::run(session, args).await,
             Self::Approve(args) => approve::run(session, args).await,
             Self::Reconcile(args) => reconcile::run(session, args).await,

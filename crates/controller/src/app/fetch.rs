@@ -8,7 +8,7 @@ use lockage_core::digest::{Digest, Hasher};
 use lockage_core::release::Content;
 use lockage_core::{AppId, Problem, pointer, words};
 use lockage_engine::cluster::Cluster;
-use lockage_source::{ClusterFacts, Rendered, Request};
+use lockage_source::{ClusterFacts, Rendered, Request, Unrendered};
 use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// Why a fetch or a run came to nothing.
 pub struct Setback {
     pub delivery: Delivery,
-    /// Whether the API server was away, which is not worth telling unless it lasts.
+    /// Whether it may pass by itself, as when the API server was away, and so is not worth telling unless it lasts.
     pub transient: bool,
 }
 
@@ -84,7 +84,8 @@ pub async fn fetch(
     wish: &Wish,
     place: Option<OwnedSemaphorePermit>,
 ) -> Result<Fetched, Setback> {
-    let app = wish.read(id).map_err(|problems| Setback::of_problems(State::Invalid, cluster, &problems))?;
+    let app = lockage_source::app_of_object(wish.object(id));
+    let app = app.map_err(|problems| Setback::of_problems(State::Invalid, cluster, &problems))?;
     let (runtime, reader, home) = (Handle::current(), cluster.clone(), id.namespace.clone());
     let mut request = Request {
         app_name: id.name.clone(),
@@ -101,17 +102,21 @@ pub async fn fetch(
             cluster.capabilities().await.map_err(|error| Setback::of_error(cluster, &error))?;
         request.cluster = Some(ClusterFacts { version, api_versions, ..ClusterFacts::default() });
     }
+    // What is inline blocks on nothing, and is bounded by the size of an object.
+    let isolated = controller.isolation.clone().filter(|_| !wish.spec.is_inline).map(|it| (it, wish.object(id)));
     let render = move || {
         let _place = place;
-        let mut rendered = lockage_source::render(&request, Some(&app), &|_| {})?;
+        let mut rendered = match isolated {
+            Some((isolation, object)) => isolation.render(&request, object)?,
+            None => lockage_source::render(&request, Some(&app), &|_| {})?,
+        };
         let content = Content { spec: app.spec, manifests: std::mem::take(&mut rendered.manifests), rules: None };
-        Ok::<_, Vec<Problem>>(Fetched { content, rendered })
+        Ok::<_, Unrendered>(Fetched { content, rendered })
     };
-    // What is inline blocks on nothing, and is bounded by the size of an object.
     let (state, fetched) = match wish.spec.is_inline {
         true => (State::Invalid, Ok(render())),
         false => (State::SourceFailed, tokio::task::spawn_blocking(render).await),
     };
     let fetched = fetched.map_err(|_| Setback::new(state, "a fault in Lockage itself ended the fetch"))?;
-    fetched.map_err(|problems| Setback::of_problems(state, cluster, &problems))
+    fetched.map_err(|it| Setback { transient: it.crowded_out, ..Setback::of_problems(state, cluster, &it.problems) })
 }

@@ -7,8 +7,7 @@ use lockage_core::app::{APPROVED, FINALIZER, RECONCILE};
 use lockage_core::digest::{Digest, Hasher};
 use lockage_core::object::{items, text};
 use lockage_core::spec::{API_VERSION, AppSpec};
-use lockage_core::{AppId, Object, Problem};
-use lockage_source::AppFile;
+use lockage_core::{AppId, Object};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -61,11 +60,11 @@ impl Wish {
         self.spec.control.is_some()
     }
 
-    /// The whole App, checked as its file would be.
-    pub fn read(&self, id: &AppId) -> Result<AppFile, Vec<Problem>> {
+    /// The whole App.
+    pub fn object(&self, id: &AppId) -> Value {
         let mut app = json!({"apiVersion": API_VERSION, "metadata": {"name": id.name, "namespace": id.namespace}});
         app["spec"] = serde_json::from_str(&self.spec.json).unwrap_or_default();
-        lockage_source::app_of_object(app)
+        app
     }
 }
 

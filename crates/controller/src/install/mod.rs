@@ -70,7 +70,7 @@ impl Installation {
             "envFrom": [{"secretRef": {"name": NAME, "optional": true}}],
             "ports": [{"name": "metrics", "containerPort": PORT}],
             "livenessProbe": probe("/healthz"), "readinessProbe": probe("/readyz"),
-            "resources": {"requests": {"cpu": "100m", "memory": "192Mi"}, "limits": {"memory": "1Gi"}},
+            "resources": {"requests": {"cpu": "100m", "memory": "192Mi"}, "limits": {"memory": "2Gi"}},
             "securityContext":
                 {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
             "volumeMounts": [{"name": "scratch", "mountPath": "/tmp"}],

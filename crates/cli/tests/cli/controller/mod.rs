@@ -5,6 +5,7 @@ mod health;
 mod operation;
 mod outages;
 mod relay;
+mod rendering;
 mod stored_app;
 mod tenancy;
 mod triggers;

@@ -1,0 +1,76 @@
+//! What a controller and its render process say to each other: one JSON value a line.
+//!
+//! Both are the same build, so none of this is a format that has to last.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lockage_core::{Object, Place};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The controller's first line. Each later one is a [`Data`].
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub app: Value,
+    pub app_name: String,
+    pub namespace: String,
+    /// The cluster's version and API list.
+    pub cluster: Option<(String, Vec<String>)>,
+    pub timeout: Option<Duration>,
+    pub loopback: bool,
+    pub link_local: bool,
+    /// The bytes that all renders may hold together.
+    pub memory: u64,
+    pub scratch: PathBuf,
+}
+
+/// The answer to [`Line::Read`].
+pub type Data = Result<BTreeMap<String, Vec<u8>>, String>;
+
+/// What the render process says.
+#[derive(Serialize, Deserialize)]
+pub enum Line {
+    /// It needs a ConfigMap or a Secret, having no credentials of its own.
+    Read { kind: String, name: String },
+    Manifest {
+        object: Object,
+        #[serde(with = "PlaceFields")]
+        place: Place,
+        confidential: Vec<String>,
+        unstable: Vec<String>,
+    },
+    Problem {
+        #[serde(with = "PlaceFields")]
+        place: Place,
+        message: String,
+        remedy: String,
+    },
+    /// Without this, what came before is not the whole app, and must not be taken for it.
+    End { warnings: Vec<String>, notes: Vec<String>, commit: Option<String>, author: Option<String> },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Place")]
+struct PlaceFields {
+    file: Arc<str>,
+    line: usize,
+    column: usize,
+}
+
+pub fn send(mut output: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    output.write_all(&line).and_then(|()| output.flush())
+}
+
+/// None at the end of the input, and for a line that was cut short.
+pub fn receive<T: DeserializeOwned>(mut input: impl BufRead) -> Option<T> {
+    let mut line = Vec::new();
+    input.read_until(b'\n', &mut line).ok()?;
+    serde_json::from_slice(&line).ok()
+}

@@ -1,0 +1,111 @@
+//! The render process: it limits itself, renders one App, and hands the result to the controller.
+
+use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, mpsc};
+
+use lockage_core::address::Addresses;
+use lockage_core::condition::clip;
+use lockage_core::{Manifest, Problem};
+use rustix::process::{self, Resource, Rlimit, Signal};
+use serde_json::Value;
+
+use super::wire::{self, Data, Line, Order};
+use super::{REMEDY, RESULT_SHARE, whole};
+use crate::limits::MIB;
+use crate::{ClusterFacts, Rendered, Request, app_of_object, render};
+
+/// Room for what a program maps and never touches, such as its threads' stacks.
+const UNTOUCHED: u64 = 512 * MIB as u64;
+/// The controller reports a few, and so need not hold them all.
+const MOST_PROBLEMS: usize = 1000;
+
+/// The whole life of the process that [`Isolation`](super::Isolation) starts, on its standard input and output.
+pub fn serve_render(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> io::Result<()> {
+    let mut input = BufReader::new(input);
+    let order: Order = wire::receive(&mut input).ok_or_else(|| io::Error::other("only the controller runs this"))?;
+    limit(order.memory);
+    let ((answer, answers), scratch) = (mpsc::channel::<Data>(), order.scratch);
+    std::thread::spawn(move || {
+        while wire::receive(&mut input).is_some_and(|data| answer.send(data).is_ok()) {}
+        abandon(&scratch);
+    });
+    let controller = Arc::new(Mutex::new((output, answers)));
+    let asked = controller.clone();
+    let read_object = move |kind: &str, name: &str| {
+        let (output, answers) = &mut *asked.lock().map_err(|error| error.to_string())?;
+        wire::send(output, &Line::Read { kind: kind.into(), name: name.into() }).map_err(|error| error.to_string())?;
+        answers.recv().map_err(|error| error.to_string())?
+    };
+    let request = Request {
+        app_name: order.app_name,
+        namespace: order.namespace,
+        cluster: order.cluster.map(|(version, api_versions)| ClusterFacts {
+            version,
+            api_versions,
+            ..Default::default()
+        }),
+        read_object: Some(Arc::new(read_object)),
+        timeout: order.timeout,
+        confined: Some(Addresses { loopback: order.loopback, link_local: order.link_local }),
+        ..Request::default()
+    };
+    let rendered = app_of_object(order.app).and_then(|app| render(&request, Some(&app), &|_| {}));
+    let rendered = rendered.and_then(|rendered| within(order.memory / RESULT_SHARE, rendered));
+    let (output, _) = &mut *controller.lock().map_err(|error| io::Error::other(error.to_string()))?;
+    lines(rendered).try_for_each(|line| wire::send(&mut *output, &line))
+}
+
+/// Limits this process and each that it starts. A limit that is lower already stays.
+///
+/// The limit on data is a backstop for growth that outruns the controller's measurements. One on address space would
+/// stop Go programs from starting, since they reserve gigabytes that they never use.
+fn limit(memory: u64) {
+    // A core dump would hold decrypted values.
+    for (resource, most) in [(Resource::Data, memory.saturating_add(UNTOUCHED)), (Resource::Core, 0)] {
+        let most = Some(process::getrlimit(resource).current.map_or(most, |present| present.min(most)));
+        let _ = process::setrlimit(resource, Rlimit { current: most, maximum: most });
+    }
+}
+
+/// The controller is gone, so nobody else will clear up or end the programs that are running.
+fn abandon(scratch: &Path) {
+    // Both hold for a process that the controller started.
+    if process::getpgrp() == process::getpid() && scratch == std::env::temp_dir() {
+        let _ = std::fs::remove_dir_all(scratch);
+        let _ = process::kill_current_process_group(Signal::KILL);
+    }
+}
+
+fn within(most: u64, rendered: Rendered) -> Result<Rendered, Vec<Problem>> {
+    let texts = |texts: &[String]| texts.iter().map(|text| size_of::<String>() + text.len()).sum::<usize>();
+    let of_manifest = |it: &Manifest| weight(&it.object) + texts(&it.confidential) + texts(&it.unstable);
+    let bytes = rendered.manifests.iter().map(of_manifest).sum::<usize>() + texts(&rendered.warnings);
+    if (bytes + texts(&rendered.notes)) as u64 <= most {
+        return Ok(rendered);
+    }
+    Err(whole(format!("the rendered objects take more than the limit of {} MiB of memory", most / MIB as u64), REMEDY))
+}
+
+/// About how many bytes a value takes in memory, which its length as text says little of.
+fn weight(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(weight).sum(),
+            Value::Object(map) => map.iter().map(|(key, value)| size_of::<String>() + key.len() + weight(value)).sum(),
+            _ => 0,
+        }
+}
+
+fn lines(outcome: Result<Rendered, Vec<Problem>>) -> impl Iterator<Item = Line> {
+    let (Rendered { manifests, warnings, notes, commit, author, .. }, problems) = match outcome {
+        Ok(rendered) => (rendered, Vec::new()),
+        Err(problems) => (Rendered::default(), problems),
+    };
+    let manifest =
+        |Manifest { object, place, confidential, unstable }| Line::Manifest { object, place, confidential, unstable };
+    let problem = |Problem { place, message, remedy }| Line::Problem { place, message: clip(&message, 2000), remedy };
+    let problems = problems.into_iter().take(MOST_PROBLEMS).map(problem);
+    manifests.into_iter().map(manifest).chain(problems).chain([Line::End { warnings, notes, commit, author }])
+}
