@@ -3,7 +3,7 @@
 use lockage_core::app::SHARD;
 use lockage_core::refusal::{Meaning, Refusal};
 use lockage_core::spec::API_VERSION;
-use lockage_core::testing::{Execution, Phase, RunSpec, derived_name};
+use lockage_core::testing::{Context, Execution, Phase, RunSpec, derived_name};
 use lockage_core::trigger::{Concurrency, FIRING_LABEL, Firing, Outcome, Rule, TRIGGER_LABEL, Turn};
 use lockage_core::{Object, ObjectRef, keys, words};
 use lockage_engine::cluster::{Cluster, Endpoint, PatchType};
@@ -23,8 +23,13 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     /// What became of the firing, or None if it must wait for its turn.
-    pub async fn firing(&self, firing: &Firing, kind: &str, latest: bool) -> Result<Option<(Outcome, String)>, Halt> {
-        match self.attempt(firing, kind, latest).await {
+    pub async fn firing(
+        &self,
+        firing: &Firing,
+        context: &Context,
+        latest: bool,
+    ) -> Result<Option<(Outcome, String)>, Halt> {
+        match self.attempt(firing, context, latest).await {
             Err(refusal) if refusal.meaning() == Meaning::Unavailable || refusal.code == 401 => {
                 Err(Halt::Retry(format!("cannot make a run: {refusal}")))
             }
@@ -38,7 +43,12 @@ impl Launch<'_> {
         if namespace == self.trigger.namespace() { &self.controller.cluster } else { self.account }
     }
 
-    async fn attempt(&self, firing: &Firing, kind: &str, latest: bool) -> Result<Option<(Outcome, String)>, Refusal> {
+    async fn attempt(
+        &self,
+        firing: &Firing,
+        context: &Context,
+        latest: bool,
+    ) -> Result<Option<(Outcome, String)>, Refusal> {
         let (policy, id) = (self.rule.spec.concurrency_policy, firing.id.to_string());
         let runs = if policy == Concurrency::Allow { Vec::new() } else { self.runs().await? };
         // A firing that has a run already was let through before a crash.
@@ -59,8 +69,6 @@ impl Launch<'_> {
                 RUN.endpoint().patch(&run.id(), PatchType::Merge, &json!({"spec": {"abort": true}}), keys::MANAGER);
             self.cluster_for(run.namespace()).find::<Value>(&abort).await?;
         }
-        let mut context = self.rule.context(&firing.object_or_name(kind));
-        context.generation = firing.generation;
         let mut labels = json!({TRIGGER_LABEL: self.trigger.uid(), FIRING_LABEL: id});
         self.trigger.label(SHARD).iter().for_each(|shard| labels[SHARD] = (*shard).into());
         let (mut names, mut refused) = (Vec::new(), None);

@@ -25,7 +25,7 @@ pub fn owner(object: &Object) -> Value {
 }
 
 impl Store {
-    /// A memory that cannot be read is an empty one: the trigger then begins anew, and fires for nothing that is there.
+    /// A memory that cannot be read is an empty one: the trigger then begins anew.
     pub async fn load(cluster: &Cluster, namespace: &str, trigger: &str, uid: &str) -> Result<Self, Refusal> {
         let id = ObjectRef::new(GROUP, STATE.name, namespace, &derived_name(trigger, &json!(uid)));
         let state = cluster.get(&STATE.endpoint(), &id).await?;

@@ -82,7 +82,7 @@ pub struct Trigger {
 impl Trigger {
     pub async fn live(shared: Rc<Shared>, mut objects: watch::Receiver<Rc<Object>>) {
         let object = objects.borrow_and_update().clone();
-        let store = loop {
+        let mut store = loop {
             let place = shared.starting.acquire().await;
             match Store::load(&shared.controller.cluster, object.namespace(), object.name(), object.uid()).await {
                 Ok(store) => break store,
@@ -95,17 +95,26 @@ impl Trigger {
         };
         let status = if object.group() == TESTKUBE { &store.status } else { &object["status"] };
         let status = TriggerStatus::deserialize(status).unwrap_or_default();
+        // Its state was deleted. What has happened since its origin has had its runs.
+        if store.memory == Memory::default() && (status.fired > 0 || !status.watching.is_empty()) {
+            let now = shared.controller.cluster.now();
+            store.memory.begin_anew(now, now);
+        }
         let (origin, memory, mut rule) = (Origin::of(&object), store.memory.clone(), Rule::read(&object));
         let (wake, next_probes) = (Arc::default(), Instant::now());
         let mut this = Self { shared, object, origin, store, memory, sight: None, wake, status, next_probes };
         let mut backoff = *AFTER_TROUBLE.start();
         loop {
-            let turn = match &rule {
+            let mut turn = match &mut rule {
                 Ok(rule) => this.turn(rule).await,
                 Err(fault) => Err(Halt::Unready("InvalidSpec", fault.clone())),
             };
             if let Err(Halt::Unready(..)) = turn {
                 (this.sight, this.memory) = (None, this.store.memory.clone());
+            }
+            if let (Err(Halt::Unready("KindNotFound", _)), Ok(rule)) = (&turn, &rule) {
+                this.memory.kind_is_absent(rule, this.origin, this.shared.controller.cluster.now());
+                turn = this.save().await.and(turn);
             }
             let said = this.report(rule.as_ref().ok(), &turn).await;
             let troubled = (turn.is_err() && rule.is_ok()) || said.is_err();
@@ -130,17 +139,19 @@ impl Trigger {
     }
 
     /// Does all that can be done now. None while the watch is not up.
-    async fn turn(&mut self, rule: &Rule) -> Result<Option<Watching>, Halt> {
+    async fn turn(&mut self, rule: &mut Rule) -> Result<Option<Watching>, Halt> {
         let (shared, object) = (self.shared.clone(), self.object.clone());
-        let (controller, account) = (&*shared.controller, rule.spec.service_account_name.as_deref());
+        let controller = &*shared.controller;
         let _place = if self.sight.is_none() { shared.starting.acquire().await.ok() } else { None };
         let sight = match &mut self.sight {
             Some(sight) if !sight.outdated => sight,
             slot => {
                 let endpoint = shared.kinds.find(&controller.cluster, &rule.target).await?;
+                rule.resolve(&endpoint.kind, endpoint.has_status);
                 slot.insert(Sight::open(controller, endpoint, &rule.objects, self.wake.clone()))
             }
         };
+        let account = rule.spec.service_account_name.as_deref();
         let seen = sight.take(controller, account, object.namespace()).await?;
         let (endpoint, broken, now) = (sight.endpoint.clone(), sight.is_broken(), controller.cluster.now());
         match seen {
@@ -219,7 +230,8 @@ impl Trigger {
     async fn launch(&mut self, rule: &Rule, account: &Cluster, kind: &str, due: &[Firing]) -> Result<(), Halt> {
         let launch = Launch { controller: &self.shared.controller, account, trigger: &self.object, rule };
         for (firing, left) in due.iter().zip((0..due.len()).rev()) {
-            if let Some((outcome, message)) = launch.firing(firing, kind, left == 0).await? {
+            let context = self.memory.context(rule, firing, kind);
+            if let Some((outcome, message)) = launch.firing(firing, &context, left == 0).await? {
                 self.memory.close(firing.id, outcome, &message, launch.controller.cluster.now());
             }
         }

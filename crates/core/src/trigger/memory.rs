@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::change::{Cause, Seen};
-use super::{Note, Outcome, Rule};
+use super::{Note, Origin, Outcome, Rule};
 use crate::Object;
 use crate::condition::{clip, whole_seconds};
 use crate::digest::{Digest, Hasher};
-use crate::object::{entries, items, text};
+use crate::testing::{Context, is_default};
 
 /// With these two, the memory fits in one object.
 pub const MOST_OBJECTS: usize = 3000;
@@ -27,10 +27,16 @@ const MOST_NOTES: usize = 20;
 pub struct Memory {
     /// Of the rule that `objects` were seen by. None until the first list.
     shape: Option<Digest>,
+    /// While there is no shape: what happened before this was looked at already, or was not asked for.
+    #[serde(skip_serializing_if = "is_default")]
+    not_before: Option<Timestamp>,
     /// By UID.
     objects: BTreeMap<String, Seen>,
     /// Oldest first.
     pub firings: Vec<Firing>,
+    /// By firing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) contexts: BTreeMap<String, Context>,
     pub fired: u64,
     /// Newest first.
     pub recent: Vec<Note>,
@@ -73,43 +79,6 @@ impl PartialEq for Firing {
     }
 }
 
-/// When a trigger was made, to tell what happened between that and its first list.
-#[derive(Clone, Copy, Debug)]
-pub struct Origin {
-    time: Timestamp,
-    version: Option<u64>,
-}
-
-impl Origin {
-    /// None for a trigger that has been edited, since the time of that is not known.
-    pub fn of(trigger: &Object) -> Option<Self> {
-        let time = text(&trigger["metadata"]["creationTimestamp"]).parse().ok()?;
-        (trigger.generation() == Some(1)).then(|| Self { time, version: trigger.resource_version().parse().ok() })
-    }
-
-    /// Whether `cause` surely befell the object afterwards. Times count whole seconds; within the same second, the
-    /// resource versions decide, unless a write to the status may have raised the object's.
-    fn precedes(&self, cause: Cause, object: &Object) -> bool {
-        let time = |value: &Value| text(value).parse::<Timestamp>().ok();
-        let is_content = |write: &&Value| {
-            write["subresource"] != "status"
-                && entries(&write["fieldsV1"]).any(|(key, _)| !matches!(key.as_str(), "f:metadata" | "f:status"))
-        };
-        let writes = items(&object["metadata"]["managedFields"]).iter();
-        let (content, other): (Vec<&Value>, Vec<&Value>) = writes.partition(is_content);
-        let latest = |writes: &[&Value]| writes.iter().filter_map(|write| time(&write["time"])).max();
-        let newer = self.version.is_some() && object.resource_version().parse().ok() > self.version;
-        let is_after = |at| at > Some(self.time) || (at == Some(self.time) && newer && latest(&other) < at);
-        let created = time(&object["metadata"]["creationTimestamp"]);
-        let rewritten = object.generation().map_or(latest(&content) > created, |generation| generation > 1);
-        match cause {
-            Cause::Created => created > Some(self.time) || (!rewritten && is_after(created)),
-            Cause::Modified => rewritten && is_after(latest(&content)),
-            _ => false,
-        }
-    }
-}
-
 impl Firing {
     /// The object, or as much as is known of it.
     pub fn object_or_name(&self, kind: &str) -> Arc<Object> {
@@ -127,15 +96,31 @@ impl Memory {
         self.objects.values().filter(|seen| seen.picked).count()
     }
 
+    /// Takes in that the rule's kind does not exist. If the trigger watched something else until its edit, it is now
+    /// like a new one, so that the objects which arrive together with their CRD fire it.
+    pub fn kind_is_absent(&mut self, rule: &Rule, origin: Option<Origin>, now: Timestamp) {
+        if self.shape.is_some_and(|shape| shape != rule.shape) {
+            self.begin_anew(origin.map_or(now, |origin| origin.time), now);
+        }
+    }
+
+    /// Forgets all objects. The next list fires for what has happened after `since`.
+    pub fn begin_anew(&mut self, since: Timestamp, now: Timestamp) {
+        self.skip(|firing| firing.stage < Stage::Ready, "the trigger was changed", now);
+        (self.shape, self.not_before) = (None, Some(since));
+        self.objects.clear();
+    }
+
     /// Takes in all the objects that the rule covers. Whatever happened since they were last seen fires once.
     pub fn listed(&mut self, rule: &Rule, objects: &[Arc<Object>], origin: Option<Origin>, now: Timestamp) {
-        let earlier = self.shape.replace(rule.shape);
+        let (earlier, not_before) = (self.shape.replace(rule.shape), self.not_before.take());
+        let origin = origin.filter(|_| earlier.is_none()).map(|origin| origin.not_before(not_before));
         if earlier != self.shape {
             self.skip(|firing| firing.stage < Stage::Ready, "the trigger was changed", now);
             self.objects.clear();
             for object in objects {
                 let mut seen = Seen::of(rule, object, None);
-                let is_new = origin.is_some_and(|origin| earlier.is_none() && origin.precedes(rule.cause, object));
+                let is_new = origin.is_some_and(|origin| origin.precedes(rule.cause, object));
                 if is_new && seen.matches(rule, None) && !object.is_terminating() {
                     self.fire(rule, object.uid(), &mut seen, Some(object), now);
                 }
@@ -224,6 +209,7 @@ impl Memory {
         let generation = firing.generation.map(|number| format!(", generation {number}")).unwrap_or_default();
         let object = format!("{}/{}{generation}", firing.namespace, firing.name).trim_start_matches('/').to_owned();
         let note = Note { time: whole_seconds(now), outcome, object, message: clip(message, 500) };
+        self.contexts.remove(&firing.id.to_string());
         self.fired += u64::from(outcome == Outcome::Fired);
         self.recent.insert(0, note.clone());
         self.recent.truncate(MOST_NOTES);
@@ -233,6 +219,8 @@ impl Memory {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
 
     /// How often a trigger with these fields fires on an object that is listed as the first state and then changes.

@@ -1,15 +1,19 @@
 //! Triggers: which objects one looks at, which of their changes fire it, and when a firing becomes a run.
 
 mod change;
+mod contexts;
 mod memory;
+mod origin;
 mod parameters;
 mod rule;
 mod select;
 mod spec;
 mod status;
+mod unhonoured;
 mod wait;
 
-pub use self::memory::{Firing, MOST_OBJECTS, Memory, Origin, Stage};
+pub use self::memory::{Firing, MOST_OBJECTS, Memory, Stage};
+pub use self::origin::Origin;
 pub use self::rule::{Rule, Target};
 pub use self::select::Picker;
 pub use self::spec::*;

@@ -2,16 +2,19 @@
 
 use jiff::SignedDuration;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::change::Cause;
 use super::select::{GROUP_LABEL, KIND_LABEL};
-use super::{ACCOUNT_ANNOTATION, Comparison, EventSelector, ObjectSelector, Picker, TriggerSpec, parameters};
-use crate::Object;
+use super::{
+    ACCOUNT_ANNOTATION, Comparison, EventSelector, ObjectSelector, Picker, TriggerSpec, parameters, unhonoured,
+};
 use crate::digest::{Digest, Hasher};
 use crate::health::Assertions;
+use crate::id::kinds;
 use crate::path::FieldPath;
 use crate::testing::{Context, parse_duration};
+use crate::{GroupKind, Object};
 
 /// Testkube's own words for `resource`, which mean the built-in kind whatever else the cluster serves.
 const TESTKUBE_KINDS: [(&str, &str); 7] = [
@@ -45,6 +48,8 @@ pub struct Rule {
     pub(super) paths: Vec<FieldPath>,
     pub(super) assertions: Assertions,
     pub(super) delay: SignedDuration,
+    /// Whether the kind has a status subresource, once that is known.
+    pub(super) has_status: Option<bool>,
     /// Of all that decides what is remembered of objects.
     pub(super) shape: Digest,
 }
@@ -77,7 +82,8 @@ impl Rule {
         let shape = json!([target.name, target.version, scope, spec.event_selector, spec.event, paths]);
         Ok(Self {
             tests: Picker::new("testSelector", &spec.test_selector, None, EventSelector::default(), home)?,
-            unhonoured: unhonoured(&spec, cause),
+            unhonoured: unhonoured::fields(&spec, cause, false),
+            has_status: None,
             paths: spec.matches.iter().enumerate().map(path).collect::<Result<_, _>>()?,
             assertions: Assertions::new("conditionSpec.assertions", &spec.condition_spec.assertions)?,
             delay: delay.ok_or("delay is no duration; give one up to 168h, such as 30s")?,
@@ -87,6 +93,12 @@ impl Rule {
             target,
             spec,
         })
+    }
+
+    /// Takes in what the target has turned out to be.
+    pub fn resolve(&mut self, kind: &GroupKind, has_status: bool) {
+        self.has_status = Some(has_status);
+        self.unhonoured = unhonoured::fields(&self.spec, self.cause, (&*kind.group, &*kind.kind) == kinds::SECRET);
     }
 
     /// What the test is told of `object`.
@@ -124,17 +136,4 @@ fn target(spec: &TriggerSpec) -> Result<Target, String> {
     // Two groups serve the same Events.
     let name = if matches!(&*name.to_lowercase(), "event" | "events") { "event.".into() } else { name };
     Ok(Target { name, version: spec.resource_ref.as_ref().map(|exact| exact.version.clone()).unwrap_or_default() })
-}
-
-fn unhonoured(spec: &TriggerSpec, cause: Cause) -> Vec<String> {
-    let given = &spec.action_parameters;
-    let mut fields: Vec<String> = spec.others.keys().cloned().collect();
-    fields.extend(given.others.keys().map(|key| format!("actionParameters.{key}")));
-    for (field, map) in [("config", &given.config), ("tags", &given.tags)] {
-        let odd = map.iter().filter(|(_, template)| !parameters::fill(template, &Object(Value::Null)).1);
-        fields.extend(odd.map(|(key, _)| format!("actionParameters.{field}.{key}")));
-    }
-    fields.extend((spec.condition_spec.delay > 0).then(|| "conditionSpec.delay".into()));
-    fields.extend((cause == Cause::Deleted && spec.condition_spec.asks()).then(|| "conditionSpec".into()));
-    fields
 }

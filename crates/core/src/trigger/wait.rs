@@ -72,7 +72,8 @@ impl Rule {
     fn unmet(&self, object: &Object, now: Timestamp) -> Option<String> {
         let wanted = &self.spec.condition_spec;
         let unhealthy = || {
-            let verdict = Judge::default().judge(object, health::Context { has_status: None, now: Some(now) });
+            let verdict =
+                Judge::default().judge(object, health::Context { has_status: self.has_status, now: Some(now) });
             (verdict.health != Health::Healthy).then(|| format!("it is {}: {}", verdict.health, verdict.message))
         };
         (wanted.conditions.iter().find_map(|condition| condition.miss(object, now)))
@@ -140,13 +141,15 @@ impl Firing {
 }
 
 impl Memory {
-    /// Ends the waits that have run out. Whoever calls this has taken in the objects as they are now.
+    /// Ends the waits that have run out, and readies the rest to be stored. Whoever calls this has taken in the objects
+    /// as they are now.
     pub fn expire(&mut self, rule: &Rule, now: Timestamp) {
         self.skip(|_| rule.spec.disabled, "the trigger is disabled", now);
         let late = self.firings.iter().filter(|firing| firing.stage < Stage::Ready && firing.deadline(rule) <= now);
         for (id, awaited) in late.map(|firing| (firing.id, firing.awaited.clone())).collect::<Vec<_>>() {
             self.close(id, Outcome::TimedOut, &awaited, now);
         }
+        self.keep_contexts(rule);
     }
 
     /// The firings whose time has come, oldest first.

@@ -1,0 +1,65 @@
+//! What waiting firings will tell their tests, kept since the object may be gone or changed when a restart is over.
+
+use serde_json::json;
+
+use super::change::Cause;
+use super::{Firing, Memory, Rule, Stage};
+use crate::testing::Context;
+
+/// Of all contexts together, as JSON. The rest of the memory needs most of what an object can hold.
+const ROOM: usize = 256 * 1024;
+
+impl Memory {
+    /// What the firing's tests are told. `kind` is for an object of which only the name is known.
+    pub fn context(&self, rule: &Rule, firing: &Firing, kind: &str) -> Context {
+        let seen = || Context { generation: firing.generation, ..rule.context(&firing.object_or_name(kind)) };
+        self.contexts.get(&firing.id.to_string()).cloned().unwrap_or_else(seen)
+    }
+
+    /// Keeps those of the firings that will not look at their object again, oldest first, while there is room.
+    pub(super) fn keep_contexts(&mut self, rule: &Rule) {
+        let mut used = None;
+        for firing in self.firings.iter().filter(|it| it.stage == Stage::Ready || rule.cause == Cause::Deleted) {
+            let id = firing.id.to_string();
+            if firing.object.is_none() || self.contexts.contains_key(&id) {
+                continue;
+            }
+            let context = self.context(rule, firing, "");
+            let used = used.get_or_insert_with(|| json!(self.contexts).to_string().len());
+            *used += json!({&id: context}).to_string().len();
+            if *used > ROOM {
+                return;
+            }
+            self.contexts.insert(id, context);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::Object;
+    use crate::trigger::Outcome;
+
+    #[test]
+    fn contexts_are_stored_within_their_room_and_leave_with_their_firing() {
+        let spec = json!({"resource": "widget", "event": "created", "testSelector": {"name": "smoke"}});
+        let rule = Rule::read(&Object(json!({"metadata": {"namespace": "a"}, "spec": spec}))).unwrap();
+        let (mut memory, now) = (Memory::default(), Timestamp::UNIX_EPOCH);
+        for uid in 0..300 {
+            let metadata = json!({"uid": uid.to_string(), "annotations": {"note": "x".repeat(2000)}});
+            memory.changed(&rule, &Arc::new(Object(json!({"metadata": metadata}))), now);
+            memory.expire(&rule, now);
+        }
+        assert!((ROOM - 3000..=ROOM).contains(&json!(memory.contexts).to_string().len()));
+        let notes = |memory: &Memory, at: usize| memory.context(&rule, &memory.firings[at], "Widget").annotations.len();
+        let restarted: Memory = serde_json::from_value(json!(memory)).unwrap();
+        assert_eq!([notes(&restarted, 0), notes(&restarted, 299), notes(&memory, 299)], [1, 0, 1]);
+        memory.firings.clone().iter().for_each(|firing| memory.close(firing.id, Outcome::Fired, "", now));
+        assert!(memory.contexts.is_empty());
+    }
+}
