@@ -11,6 +11,7 @@ use serde_json::json;
 
 use crate::announce::Announcer;
 use crate::metrics::Metrics;
+use crate::testing::Gates;
 use crate::watches::Watches;
 use crate::{Log, Settings};
 
@@ -25,6 +26,7 @@ pub struct Controller {
     pub(crate) tenants: Cluster,
     pub watches: Watches,
     pub announcer: Announcer,
+    pub(crate) gates: Gates,
     pub metrics: Metrics,
     pub log: Log,
     /// Once requested, a reconciler starts nothing new, lets its writes land, and returns.

@@ -88,8 +88,18 @@ async fn live(
     let (cluster, tenants, watches) = (leadership.guard(&own), leadership.guard(&tenants), Watches::new(own));
     count_watches(&metrics, watches.clone());
     let announcer = Announcer::start(&cluster, &settings, notifier, &metrics.tally, &log);
-    let controller =
-        Rc::new(Controller { settings, isolation, cluster, tenants, watches, announcer, metrics, log, stop });
+    let controller = Rc::new(Controller {
+        settings,
+        isolation,
+        cluster,
+        tenants,
+        watches,
+        announcer,
+        gates: Default::default(),
+        metrics,
+        log,
+        stop,
+    });
     tokio::select! {
         _ = join_all(reconcilers(&controller)) => {}
         () = controller.stop.requested().then(|()| sleep(WIND_DOWN)) => {}

@@ -13,7 +13,7 @@ use lockage_core::{AppId, GroupKind, Manifest, Place};
 use crate::Error;
 use crate::cluster::Cluster;
 use crate::store::{Stored, manifests};
-use crate::tester::{Web, fetch_tests};
+use crate::tester::{Web, Witness, fetch_tests};
 
 /// How a run behaves, whatever it delivers.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +41,8 @@ pub struct Options {
     pub owner: Option<String>,
     /// Sends the HTTP checks among the App's tests.
     pub web: Option<Web>,
+    /// Hears how the App's tests go.
+    pub witness: Option<Witness>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -37,6 +37,30 @@ impl fmt::Debug for Web {
     }
 }
 
+/// How one of a revision's tests stands, as the app's record has it, and with its log.
+pub struct Sighting {
+    /// Its place among the revision's tests.
+    pub index: usize,
+    pub test: Step,
+    pub context: Context,
+    /// When the revision began.
+    pub since: Timestamp,
+    pub state: RunState,
+}
+
+type Hear = dyn Fn(Sighting) -> BoxFuture<'static, Result<(), Refusal>> + Send + Sync;
+
+/// Hears of each of a revision's tests before it is sent or created, while it runs, and when its verdict is
+/// stored. If it refuses, the pass is repeated.
+#[derive(Clone)]
+pub struct Witness(pub Arc<Hear>);
+
+impl fmt::Debug for Witness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Witness")
+    }
+}
+
 /// One run of some tests.
 pub struct Tester {
     pub cluster: Cluster,
@@ -79,7 +103,7 @@ impl Tester {
             return Ok(Next::Wait(started, None, format!("trying again after: {}", progress.message)));
         }
         let deadline = started.checked_add(step.spec.timeout()).unwrap_or(started);
-        let name = format!("{}-{}-{}", self.name, index + 1, progress.attempt);
+        let name = self.attempt_name(index, progress.attempt);
         let made_before = state.objects.len();
         let attempt = match step.object(&self.name, &name, &self.context) {
             None => Attempt::Ended(self.request(step).await, None),
@@ -119,6 +143,22 @@ impl Tester {
         let retries = step.spec.retries.unwrap_or_default();
         state.conclude(index, verdict.map_err(|why| self.scrub(&why)), retries, self.cluster.now());
         Ok(if state.phase.is_over() { Next::Over } else { Next::Again })
+    }
+
+    /// Whether a run that stands so has created anything under this tester's name, even if that was never stored.
+    pub async fn has_made_any(&self, state: &RunState) -> Result<bool, Refusal> {
+        if !state.objects.is_empty() || state.started.is_none() {
+            return Ok(state.objects.iter().any(|made| made.id.name.starts_with(&self.name)));
+        }
+        let first =
+            self.steps.first().and_then(|step| step.object(&self.name, &self.attempt_name(0, 1), &self.context));
+        let Some(first) = first else { return Ok(false) };
+        let Some(endpoint) = endpoint(&self.cluster, &first.id(), first.version()).await? else { return Ok(false) };
+        Ok(self.cluster.get(&endpoint, &first.id()).await?.is_some())
+    }
+
+    fn attempt_name(&self, index: usize, attempt: u32) -> String {
+        format!("{}-{}-{attempt}", self.name, index + 1)
     }
 
     /// Ends the run, and deletes what it has made.

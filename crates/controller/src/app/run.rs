@@ -126,7 +126,9 @@ impl Run {
     pub fn options(&self) -> Options {
         let who = self.apps.controller.settings.who.clone();
         let web = Some(crate::web(self.apps.controller.settings.addresses));
-        Options { who, web, owner: Some(self.wish.uid.clone()), ..Options::default() }
+        let witness =
+            Some(self.apps.controller.witness(&self.wish.uid, self.wish.control().service_account_name.clone()));
+        Options { who, web, witness, owner: Some(self.wish.uid.clone()), ..Options::default() }
     }
 
     async fn deliver(&self, cluster: &Cluster, fetched: Option<Box<Fetched>>) -> Result<Finding, Setback> {

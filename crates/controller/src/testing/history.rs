@@ -11,21 +11,29 @@ use lockage_engine::cluster::Cluster;
 use serde_json::{Value, json};
 
 use super::definitions::RUN;
+use super::gates::place_in_app;
 use super::store::Store;
 
 pub const DEFAULT_LIMIT: u32 = 20;
 
-/// The finished runs of each namespace and test, oldest first.
+/// Annotation on the TestRun of an App's test, which may be in no cluster: its `historyLimit`.
+pub const LIMIT_ANNOTATION: &str = "lockage.dev/history-limit";
+
+/// A namespace, a test, and the App whose test it is, if any: a busy trigger must not push out a release's verdicts.
+type Series = (String, String, Option<String>);
+
+/// The finished runs of each series, oldest first.
 #[derive(Default)]
-pub struct History(HashMap<(String, String), BTreeSet<(Timestamp, String)>>);
+pub struct History(HashMap<Series, BTreeSet<(Timestamp, String)>>);
 
 /// A finished run's place in the history.
 #[derive(Clone)]
-pub struct Place((String, String), (Timestamp, String));
+pub struct Place(Series, (Timestamp, String));
 
 impl History {
     pub fn add(&mut self, run: &Object, finished: Option<Timestamp>) -> Place {
-        let test = (run.namespace().to_owned(), text(&run["spec"]["test"]).to_owned());
+        let app = place_in_app(run).map(|_| text(&run["spec"]["context"]["name"]).to_owned());
+        let test = (run.namespace().to_owned(), text(&run["spec"]["test"]).to_owned(), app);
         let place = Place(test, (finished.unwrap_or_default(), run.name().to_owned()));
         self.0.entry(place.0.clone()).or_default().insert(place.1.clone());
         place
@@ -51,7 +59,7 @@ impl History {
 
 /// Deletes a run, and with it what it owns. False if it must stay for now: while its trigger still holds its firing,
 /// the run is the only proof that it was made.
-pub async fn delete(cluster: &Cluster, Place((namespace, _), (_, name)): &Place) -> Result<bool, Refusal> {
+pub async fn delete(cluster: &Cluster, Place((namespace, ..), (_, name)): &Place) -> Result<bool, Refusal> {
     let id = ObjectRef::new(crate::crd::GROUP, RUN.name, namespace, name);
     let Some(run) = cluster.get(&RUN.endpoint(), &id).await? else { return Ok(true) };
     let cause = run.label(TRIGGER_LABEL).zip(run.label(FIRING_LABEL));

@@ -1,9 +1,11 @@
 //! Triggers, and the runs of tests.
 
 mod definitions;
+mod gates;
 mod history;
 mod kinds;
 mod launch;
+mod run;
 mod runs;
 mod sight;
 mod store;
@@ -16,6 +18,7 @@ use std::rc::Rc;
 use lockage_engine::cluster::Endpoint;
 
 pub use self::definitions::definitions;
+pub use self::gates::Gates;
 pub use self::web::web;
 use crate::context::Controller;
 

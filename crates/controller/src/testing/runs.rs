@@ -1,50 +1,17 @@
-//! Takes each TestRun to its verdict.
+//! Keeps one task for each TestRun.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::Arc;
-use std::time::Duration;
 
-use lockage_core::condition::{Condition, stamp};
-use lockage_core::testing::{Execution, Phase, RunSpec, RunState, RunStatus, Step, TestSpec, derived_name, flatten};
-use lockage_core::{Object, ObjectRef};
-use lockage_engine::cluster::Endpoint;
-use lockage_engine::tester::{Next, Tester, Web, fetch_tests};
-use serde::Deserialize;
-use serde_json::json;
-use tokio::sync::Notify;
+use lockage_core::ObjectRef;
+use lockage_engine::tester::Web;
 use tokio::task::{JoinHandle, spawn_local};
-use tokio::time::{sleep, timeout};
 
 use super::definitions::RUN;
-use super::history::{self, History, Place};
-use super::store::owner;
-use crate::account::NoAccount;
-use crate::announce::Transition;
+use super::run::Run;
 use crate::context::Controller;
-use crate::metrics::Metric;
 use crate::mirror::Update;
-use crate::watches::{News, Subscription, Topic, changed};
-
-const AFTER_ERROR: Duration = Duration::from_secs(2);
-/// In case the watch is down.
-const LOOK_AGAIN: Duration = Duration::from_secs(30);
-
-const RUNS: Metric = Metric { name: "lockage_test_runs_total", help: "TestRuns that have ended, by their phase." };
-const TOOK: Metric = Metric { name: "lockage_test_run_seconds", help: "How long TestRuns took." };
-
-/// One TestRun, for as long as it exists.
-struct Run {
-    controller: Rc<Controller>,
-    web: Web,
-    history: Rc<RefCell<History>>,
-    object: Object,
-    abort: Cell<bool>,
-    generation: Cell<i64>,
-    wake: Arc<Notify>,
-    place: RefCell<Option<Place>>,
-}
 
 struct Task(Rc<Run>, JoinHandle<()>);
 
@@ -52,37 +19,20 @@ struct Task(Rc<Run>, JoinHandle<()>);
 impl Drop for Task {
     fn drop(&mut self) {
         self.1.abort();
-        self.0.place.take().iter().for_each(|place| self.0.history.borrow_mut().remove(place));
+        self.0.forget();
     }
 }
 
 pub async fn reconcile(controller: Rc<Controller>, web: Web) {
     let (mut tasks, history) = (HashMap::<ObjectRef, Task>::new(), Rc::new(RefCell::default()));
     let update = |update| match update {
-        Update::Put(mut object) if controller.is_mine(&object) => {
-            let (id, abort) = (object.id(), object["spec"]["abort"] == true);
-            let generation = object.generation().unwrap_or(1);
-            match tasks.get(&id).filter(|Task(run, _)| run.object.uid() == object.uid()) {
-                Some(Task(run, _)) if run.generation.replace(generation) != generation => {
-                    run.abort.set(abort);
-                    run.wake.notify_one();
-                }
-                Some(_) => {}
+        Update::Put(object) if controller.is_mine(&object) => {
+            let id = object.id();
+            match tasks.get(&id).filter(|Task(run, _)| run.uid() == object.uid()) {
+                Some(Task(run, _)) => run.update(&object),
                 None => {
                     tasks.remove(&id);
-                    object.take(&["metadata", "managedFields"]);
-                    let (controller, web, history) = (controller.clone(), web.clone(), history.clone());
-                    let (abort, wake, place) = (Cell::new(abort), Arc::default(), RefCell::default());
-                    let run = Rc::new(Run {
-                        controller,
-                        web,
-                        history,
-                        object,
-                        abort,
-                        generation: generation.into(),
-                        wake,
-                        place,
-                    });
+                    let run = Rc::new(Run::new(controller.clone(), web.clone(), history.clone(), object));
                     tasks.insert(id, Task(run.clone(), spawn_local(run.live())));
                 }
             }
@@ -92,164 +42,4 @@ pub async fn reconcile(controller: Rc<Controller>, web: Web) {
         Update::Complete => {}
     };
     controller.mirror(&RUN.endpoint(), update).await;
-}
-
-/// Why a run has no tester.
-enum Unable {
-    ForNow(String),
-    ForGood(String),
-}
-
-impl Run {
-    async fn live(self: Rc<Self>) {
-        let mut stored = RunStatus::deserialize(&self.object["status"]).unwrap_or_default();
-        let limit = if stored.state.phase.is_over() { None } else { Some(self.finish(&mut stored).await) };
-        let place = self.history.borrow_mut().add(&self.object, stored.state.finished);
-        self.place.replace(Some(place.clone()));
-        let excess = limit.map(|limit| self.history.borrow_mut().take_excess(&place, limit)).unwrap_or_default();
-        // In a task of its own, which does not end if this run is deleted meanwhile.
-        spawn_local(async move {
-            for old in excess {
-                if history::delete(&self.controller.cluster, &old).await != Ok(true) {
-                    self.history.borrow_mut().put_back(old);
-                }
-            }
-        });
-    }
-
-    /// Returns how many runs of the test are kept.
-    async fn finish(&self, stored: &mut RunStatus) -> u32 {
-        let (mut state, mut limit) = (stored.state.clone(), history::DEFAULT_LIMIT);
-        let tester = loop {
-            match self.tester(&mut limit).await {
-                Ok(found) => break found,
-                Err(Unable::ForNow(why)) => self.stumble(&why).await,
-                Err(Unable::ForGood(why)) => {
-                    state.end(Phase::Failed, &why, self.controller.cluster.now());
-                    self.store(stored, &state).await;
-                    return limit;
-                }
-            }
-        };
-        if state.steps.is_empty() {
-            state = RunState::of(&tester.steps);
-        }
-        let mut watched: Option<(ObjectRef, Subscription)> = None;
-        loop {
-            let next = match self.abort.get() {
-                true => tester.abort(&mut state, "it was told to stop").await.map(|()| Next::Over),
-                false => tester.pass(&mut state).await,
-            };
-            if let Ok(Next::Wait(_, _, awaited)) = &next {
-                state.message = lockage_core::condition::clip(awaited, 1000);
-            }
-            self.store(stored, &state).await;
-            match next {
-                Ok(Next::Over) => return limit,
-                Ok(Next::Again) => {}
-                Ok(Next::Wait(until, object, _)) => {
-                    if let Some((endpoint, id)) = object.filter(|(_, id)| watched.as_ref().is_none_or(|it| it.0 != *id))
-                    {
-                        watched = Some((id.clone(), self.watch(endpoint, id)));
-                    }
-                    let left: Duration = until.duration_since(tester.cluster.now()).try_into().unwrap_or_default();
-                    let _ = timeout(left.min(LOOK_AGAIN), self.wake.notified()).await;
-                }
-                Err(error) => self.stumble(&error.to_string()).await,
-            }
-        }
-    }
-
-    async fn stumble(&self, why: &str) {
-        self.controller.log.warn(&format!("{}: {why}; trying again", self.object.id()), json!({}));
-        sleep(AFTER_ERROR).await;
-    }
-
-    /// The shared watch only wakes the run, which then reads as its own account.
-    fn watch(&self, endpoint: Arc<Endpoint>, id: ObjectRef) -> Subscription {
-        let namespace = if endpoint.namespaced { self.controller.scope().to_owned() } else { String::new() };
-        let (labels, wake) = (lockage_core::testing::RUN_LABEL.to_owned(), self.wake.clone());
-        self.controller.watches.subscribe(Topic { endpoint, namespace, labels, brief: true }, None, move |news| {
-            if !matches!(news, News::Change(change) if changed(change).name() != id.name) {
-                wake.notify_one();
-            }
-        })
-    }
-
-    /// Sets `limit` as soon as the Test is read.
-    async fn tester(&self, limit: &mut u32) -> Result<Tester, Unable> {
-        let spec = RunSpec::deserialize(&self.object["spec"]).map_err(|error| Unable::ForGood(error.to_string()))?;
-        let (controller, namespace) = (&self.controller, self.object.namespace());
-        let (root, steps) = match spec.execution {
-            Execution::TestWorkflow => {
-                (TestSpec::default(), vec![Step::workflow(&spec.test, namespace, &spec.context)])
-            }
-            _ => {
-                let tests = fetch_tests(&controller.cluster, namespace, std::slice::from_ref(&spec.test), &[]).await;
-                let tests = tests.map_err(|error| Unable::ForNow(error.to_string()))?;
-                let mut find = |name: &str| {
-                    let test = tests.iter().find(|test| test.name() == name);
-                    Step::read(test.ok_or_else(|| format!("there is no Test {name} in the namespace {namespace}"))?)
-                };
-                let root = find(&spec.test).map_err(Unable::ForGood)?;
-                *limit = root.spec.history_limit.unwrap_or(*limit);
-                (root.spec.clone(), flatten(root, &mut find).map_err(Unable::ForGood)?)
-            }
-        };
-        let account = root.service_account_name.or(spec.service_account_name);
-        if let Some(step) = steps
-            .iter()
-            .find(|step| step.spec.service_account_name.is_some() && step.spec.service_account_name != account)
-        {
-            return Err(Unable::ForGood(format!(
-                "the Test {} names another ServiceAccount than its suite; name the same in both",
-                step.name
-            )));
-        }
-        let cluster = controller.account(namespace, account.as_deref()).await.map_err(|why| match why {
-            NoAccount::Unknown(_) => Unable::ForNow(why.to_string()),
-            _ => Unable::ForGood(why.to_string()),
-        })?;
-        let (name, owner) = (derived_name(&spec.test, &json!(self.object.uid())), Some(owner(&self.object)));
-        Ok(Tester { cluster, name, steps, context: spec.context, owner, web: Some(self.web.clone()) })
-    }
-
-    /// Returns once the state is stored, and announces its start or end.
-    async fn store(&self, stored: &mut RunStatus, state: &RunState) {
-        if stored.state == *state {
-            return;
-        }
-        let (controller, run) = (&self.controller, &self.object);
-        let (reason, passed) = (format!("{:?}", state.phase), state.phase == Phase::Passed);
-        let failed = state.phase.is_over() && !passed;
-        let mut conditions = vec![Condition::new("Ready", state.phase.is_over().then_some(passed), &reason, "")];
-        conditions.extend(failed.then(|| Condition::new("Stalled", true, &reason, &state.message)));
-        stamp(&mut conditions, &stored.conditions, self.generation.get(), controller.cluster.now());
-        let status = RunStatus { state: state.clone(), conditions };
-        while let Err(refusal) = controller.write_status(&RUN.endpoint(), &run.id(), run.uid(), &status).await {
-            self.stumble(&refusal.to_string()).await;
-        }
-        if std::mem::replace(stored, status).state.phase == state.phase {
-            return;
-        }
-        let spec = RunSpec::deserialize(&run["spec"]).unwrap_or_default();
-        let cause = [&*spec.context.event, &spec.context.kind, &spec.context.name].join(" ");
-        let what =
-            if failed { state.message.clone() } else { format!("the test {}: {}", spec.test, reason.to_lowercase()) };
-        let message = if cause.trim().is_empty() { what } else { format!("{what} ({})", cause.trim()) };
-        let (uid, warning) = (run.uid().to_owned(), state.phase == Phase::Failed);
-        controller.announcer.announce(&Transition {
-            id: run.id(),
-            uid,
-            warning,
-            reason: format!("Test{reason}"),
-            message,
-        });
-        if state.phase.is_over() {
-            let tally = &controller.metrics.tally;
-            tally.add(RUNS, &[("namespace", run.namespace()), ("test", &spec.test), ("phase", &reason)], 1);
-            let took = state.started.zip(state.finished).map(|(from, to)| to.duration_since(from).as_secs_f64());
-            took.into_iter().for_each(|seconds| tally.observe(TOOK, &[("phase", &reason)], seconds));
-        }
-    }
 }

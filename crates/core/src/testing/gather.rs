@@ -57,7 +57,7 @@ impl Step {
     pub fn read(test: &Object) -> Result<Self, String> {
         let spec =
             TestSpec::read(&test["spec"]).map_err(|why| format!("the Test {} is invalid: {why}", test.name()))?;
-        Ok(Self { name: test.name().to_owned(), namespace: test.namespace().to_owned(), spec })
+        Ok(Self::new(test.name(), test.namespace(), spec))
     }
 }
 
@@ -77,7 +77,7 @@ impl AppSpec {
 
     /// The tests of a release, whose spec holds them all in place.
     pub fn test_steps(&self) -> Vec<Step> {
-        let step = |AppTest { name, spec, namespace, .. }| Some(Step { name, namespace: namespace?, spec: spec? });
+        let step = |AppTest { name, spec, namespace, .. }| Some(Step::new(&name, &namespace?, spec?));
         self.tests.iter().cloned().filter_map(step).collect()
     }
 }
@@ -138,11 +138,11 @@ pub(crate) fn take_tests(
             }
         };
         let root = match test.spec.clone() {
-            Some(spec) => Ok(Step { name: test.name.clone(), namespace: namespace.unwrap_or_default().into(), spec }),
+            Some(spec) => Ok(Step::new(&test.name, namespace.unwrap_or_default(), spec)),
             None => find(&test.name),
         };
         match root.and_then(|root| flatten(root, &mut find)) {
-            Ok(steps) => tests.extend(steps.into_iter().map(|Step { name, namespace, spec }| {
+            Ok(steps) => tests.extend(steps.into_iter().map(|Step { name, namespace, spec, .. }| {
                 let namespace = test.namespace.clone().or(Some(namespace));
                 AppTest { name, spec: Some(spec), namespace, helm_hooks: false }
             })),

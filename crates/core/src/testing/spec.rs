@@ -115,12 +115,21 @@ pub struct Step {
     pub name: String,
     pub namespace: String,
     pub spec: TestSpec,
+    /// Its object was made of the context, and so is no template to fill in with it.
+    pub verbatim: bool,
 }
 
 /// Reads a duration such as `1m30s`, of at most a week.
 pub fn parse_duration(text: &str) -> Option<SignedDuration> {
     let duration = if text == "0" { Some(SignedDuration::ZERO) } else { text.parse().ok() };
     duration.filter(|duration| (SignedDuration::ZERO..=LONGEST_DURATION).contains(duration))
+}
+
+impl Step {
+    /// A test as its author wrote it.
+    pub fn new(name: &str, namespace: &str, spec: TestSpec) -> Self {
+        Self { name: name.to_owned(), namespace: namespace.to_owned(), spec, verbatim: false }
+    }
 }
 
 impl TestSpec {

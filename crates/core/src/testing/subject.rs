@@ -79,7 +79,7 @@ impl Step {
         let object = json!({"apiVersion": format!("{group}/v1"), "kind": kind, "spec": spec});
         let resource = Some(ResourceCheck { object, ..ResourceCheck::default() });
         let spec = TestSpec { resource, timeout: Some("24h".into()), ..TestSpec::default() };
-        Self { name: name.to_owned(), namespace: namespace.to_owned(), spec }
+        Self { verbatim: true, ..Self::new(name, namespace, spec) }
     }
 
     /// What an attempt of the run `run` creates, under `name`. None for an HTTP check.
@@ -87,8 +87,7 @@ impl Step {
         let job = self.spec.job.as_ref().map(|job| json!({"apiVersion": "batch/v1", "kind": "Job", "spec": job}));
         let written = job.or_else(|| Some(self.spec.resource.as_ref()?.object.clone()))?;
         let mut object = Object(written.clone());
-        // A workflow's request is made of the context, which must not be read as a template in its turn.
-        if object.gk() != WORKFLOW_EXECUTION || *self != Self::workflow(&self.name, &self.namespace, context) {
+        if !self.verbatim {
             context.fill_object(&mut object, str::to_owned);
         }
         for field in ["apiVersion", "kind"] {
@@ -180,7 +179,7 @@ mod tests {
     fn of_resource(spec: Value) -> Step {
         let object = json!({"apiVersion": "example.com/v1", "kind": "Task", "spec": spec});
         let resource = Some(ResourceCheck { object, ..ResourceCheck::default() });
-        Step { name: "t".into(), namespace: "n".into(), spec: TestSpec { resource, ..TestSpec::default() } }
+        Step::new("t", "n", TestSpec { resource, ..TestSpec::default() })
     }
 
     #[test]

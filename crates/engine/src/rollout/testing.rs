@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::{Pass, Rollout, Waiting};
 use crate::plan::Plan;
-use crate::tester::{Next, Tester, remove};
+use crate::tester::{Next, Sighting, Tester, remove};
 use crate::{Error, Event};
 
 /// What a test makes is no member, so no watch of the app shows it. It is looked at again after a tenth of its age.
@@ -72,9 +72,21 @@ impl Rollout {
             owner: None,
             web: request.options.web.clone(),
         };
+        let (witness, since) = (request.options.witness.clone(), active.started);
+        let show = async |index: Option<usize>, state: &RunState| {
+            let Some((witness, index)) = witness.as_ref().zip(index) else { return Ok(()) };
+            let Some((test, state)) = tester.steps.get(index).cloned().zip(state.only(index)) else { return Ok(()) };
+            let doing = Error::doing(format!("report the test {}", test.name));
+            witness.0(Sighting { index, test, context: tester.context.clone(), since, state }).await.map_err(doing)
+        };
         loop {
+            let index = state.current();
+            show(index, &state).await?;
             let next = tester.pass(&mut state).await;
             self.keep_tests(&state).await?;
+            if index.is_some_and(|index| state.steps[index].phase.is_over()) {
+                show(index, &state).await?;
+            }
             let current = state.current().map(|index| (&tester.steps[index], &state.steps[index]));
             match (next?, current) {
                 (Next::Again, _) if !self.stop.is_requested() => {}

@@ -1,0 +1,138 @@
+//! Shows each of an App's tests as a TestRun.
+//!
+//! The rollout runs the test, and the app's record has the last word. A TestRun is made before its test is sent or
+//! created, under a name that follows from the revision, so a crash neither loses nor doubles one. Its own task alone
+//! writes its status: from what the rollout passes on, and from the record when the rollout is silent.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use futures::FutureExt;
+use lockage_core::app::SHARD;
+use lockage_core::refusal::{Meaning, Refusal};
+use lockage_core::spec::API_VERSION;
+use lockage_core::testing::{APP_TEST_LABEL, Phase, RunSpec, RunState, derived_name};
+use lockage_core::{AppId, Object, ObjectRef};
+use lockage_engine::cluster::{Cluster, locked};
+use lockage_engine::tester::{Sighting, Witness};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::definitions::RUN;
+use super::history::LIMIT_ANNOTATION;
+use crate::Log;
+use crate::account::NoAccount;
+use crate::context::Controller;
+use crate::crd::GROUP;
+
+/// The way from rollouts to the tasks of their TestRuns. Clones share it.
+#[derive(Clone, Default)]
+pub struct Gates(Arc<Mutex<HashMap<ObjectRef, watch::Sender<RunState>>>>);
+
+impl Gates {
+    /// What rollouts say of this run from now on.
+    pub(super) fn listen(&self, run: ObjectRef) -> watch::Receiver<RunState> {
+        let (sender, receiver) = watch::channel(RunState::default());
+        locked(&self.0).insert(run, sender);
+        receiver
+    }
+
+    /// For a run that is gone.
+    pub(super) fn forget(&self, run: &ObjectRef) {
+        locked(&self.0).remove(run);
+    }
+
+    /// False if nobody listens. Whoever begins to later reads the record first.
+    fn tell(&self, run: &ObjectRef, state: RunState) -> bool {
+        locked(&self.0).get(run).is_some_and(|listener| listener.send(state).is_ok())
+    }
+}
+
+/// Makes and informs the TestRuns of one App's rollout.
+struct Reporter {
+    cluster: Cluster,
+    gates: Gates,
+    log: Log,
+    shard: Option<String>,
+    uid: String,
+    account: Option<String>,
+    has_warned: AtomicBool,
+}
+
+impl Controller {
+    /// For a rollout of the App with this UID and `serviceAccountName`.
+    pub(crate) fn witness(&self, uid: &str, account: Option<String>) -> Witness {
+        let reporter = Arc::new(Reporter {
+            cluster: self.cluster.clone(),
+            gates: self.gates.clone(),
+            log: self.log.clone(),
+            shard: self.settings.shard.clone(),
+            uid: uid.to_owned(),
+            account,
+            has_warned: AtomicBool::new(false),
+        });
+        Witness(Arc::new(move |sighting| reporter.clone().report(sighting).boxed()))
+    }
+
+    /// How the test that a TestRun shows stands by the record, which is read as the App's account.
+    pub(super) async fn recorded(&self, namespace: &str, spec: &RunSpec, index: usize) -> Result<RunState, String> {
+        let (app, now) = (AppId { namespace: namespace.into(), name: spec.context.name.clone() }, self.cluster.now());
+        let revision = spec.context.generation.and_then(|number| number.try_into().ok()).unwrap_or_default();
+        let why = match self.account(namespace, spec.service_account_name.as_deref()).await {
+            Err(why @ NoAccount::Unknown(_)) => return Err(why.to_string()),
+            Err(why) => why.to_string(),
+            Ok(cluster) => match lockage_engine::record(&cluster, &app).await {
+                Ok(record) => return Ok(RunState::recorded(&record, revision, index, now)),
+                Err(error) if error.is_transient() => return Err(error.to_string()),
+                Err(error) => error.to_string(),
+            },
+        };
+        let mut state = RunState::default();
+        state.end(Phase::Aborted, &format!("its verdict cannot be read: {why}"), now);
+        Ok(state)
+    }
+}
+
+/// Which of its App's tests a TestRun shows, if it is such a one.
+pub(super) fn place_in_app(run: &Object) -> Option<usize> {
+    // With a label that is no number it follows nothing, and still runs nothing.
+    run.label(APP_TEST_LABEL).map(|index| index.parse().unwrap_or(usize::MAX))
+}
+
+impl Reporter {
+    async fn report(self: Arc<Self>, sighting: Sighting) -> Result<(), Refusal> {
+        let Sighting { index, test, context, since, state } = &sighting;
+        let name = derived_name(&test.name, &json!([self.uid, context.generation, since, index]));
+        let id = ObjectRef::new(GROUP, RUN.name, &context.namespace, &name);
+        // One whose test is over is not made again: the history may have deleted it.
+        if self.gates.tell(&id, state.clone()) || state.phase != Phase::Running {
+            return Ok(());
+        }
+        match self.cluster.send(&RUN.endpoint().post(&id.namespace, &self.run(&name, &sighting)).metadata()).await {
+            Err(refusal) if refusal.meaning() == Meaning::Unavailable => return Err(refusal),
+            // A release is not held back because it cannot be shown.
+            Err(refusal) if refusal.code != 409 && !self.has_warned.swap(true, Ordering::Relaxed) => {
+                let fields = json!({"kind": "App", "namespace": context.namespace, "name": context.name});
+                self.log.warn(&format!("the test {} has no TestRun: {refusal}", test.name), fields);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn run(&self, name: &str, Sighting { index, test, context, .. }: &Sighting) -> Value {
+        let owner = json!({"apiVersion": API_VERSION, "kind": "App", "name": context.name, "uid": self.uid});
+        let labels = json!({APP_TEST_LABEL: index.to_string()});
+        let mut metadata = json!({"name": name, "labels": labels, "ownerReferences": [owner]});
+        if let Some(shard) = &self.shard {
+            metadata["labels"][SHARD] = json!(shard);
+        }
+        if let Some(limit) = test.spec.history_limit {
+            metadata["annotations"][LIMIT_ANNOTATION] = limit.to_string().into();
+        }
+        let (test, context, service_account_name) = (test.name.clone(), context.clone(), self.account.clone());
+        let spec = RunSpec { test, context, service_account_name, ..RunSpec::default() };
+        json!({"apiVersion": API_VERSION, "kind": RUN.name, "metadata": metadata, "spec": spec})
+    }
+}
