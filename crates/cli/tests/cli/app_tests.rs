@@ -6,7 +6,7 @@ use std::path::Path;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::case::{Case, items, until};
+use crate::case::{Case, items, text, until};
 use crate::controller::Web;
 use crate::objects::*;
 
@@ -90,6 +90,34 @@ fn helm_test_hooks_serve_as_tests() {
     assert_eq!(report["warnings"], Value::Null);
     assert_eq!((&report["tests"][0]["name"], jobs_created(&case)), (&json!("helm-1-connection"), 1));
     case.is_settled("");
+}
+
+#[test]
+fn helm_hooks_that_are_pods_run_by_weight_with_what_they_mount() {
+    let case = Case::new("test-pod-hooks").with_tools();
+    case.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}\n");
+    let hook = |file: &str, object: Value| {
+        case.write(&format!("chart/templates/{file}.yaml"), format!("{:#}", object.annotated("helm.sh/hook", "test")));
+    };
+    let pod = |name: &str, weight: &str| {
+        let pod = object("v1", "Pod", name).with("/spec", job(name)["spec"]["template"]["spec"].clone());
+        pod.annotated("helm.sh/hook-weight", weight)
+    };
+    case.write("chart/templates/map.yaml", map("a").to_string());
+    hook("script", map("script"));
+    hook("late", pod("late", "5"));
+    hook("soon", pod("soon", "-1"));
+    case.app_file(json!({"sources": [{"path": "chart", "helm": {}}], "tests": [{"helmHooks": true}]}));
+    let verdicts = |report: Value| -> Vec<String> {
+        let verdict = |test: &Value| format!("{} {}", &text(&test["name"])["helm-N-".len()..], text(&test["phase"]));
+        items(&report["tests"]).iter().map(verdict).collect()
+    };
+    let applied = case.apply("").exits(0).reports("Succeeded", &["create ConfigMap/a", "create ConfigMap/script"]);
+    assert_eq!(verdicts(applied.json()), ["soon Passed", "late Passed"]);
+    case.is_settled("");
+
+    hook("soon", pod("soon", "-1").annotated(OUTCOME, "fail"));
+    assert_eq!(verdicts(case.apply("").exits(1).json()), ["soon Failed", "late Pending"]);
 }
 
 #[test]

@@ -82,3 +82,21 @@ fn five_hundred_changes_with_kills_give_five_hundred_runs() {
     assert_eq!(runs().len(), 501);
     case.runs_are("every", &["Passed", "Passed"]);
 }
+
+#[test]
+fn a_trigger_whose_state_is_deleted_does_not_fire_again() {
+    let case = Case::tenant("trigger-lost");
+    case.create(&[passing("once"), trigger("once", "secret", "created")]);
+    let controller = case.controller("");
+    case.are_watching(&["once"]);
+    case.create(&[secret("first", json!({}))]);
+    case.runs_are("once", &["Passed"]);
+    case.trigger_when("once", |status| status["fired"] == 1);
+    assert!(controller.terminate());
+    case.kubectl("delete testtriggerstates,testruns --all");
+
+    let _controller = case.controller("");
+    case.trigger_when("once", |status| status["fired"] == 0 && status["matched"] == 1);
+    case.create(&[secret("second", json!({}))]);
+    assert_eq!(notes(&case.trigger_when("once", |status| status["fired"] != 0)), ["Fired second"]);
+}

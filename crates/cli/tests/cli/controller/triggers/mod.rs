@@ -6,6 +6,7 @@ mod durability;
 mod runs;
 mod stored;
 mod testkube;
+mod waits;
 
 use std::sync::Once;
 use std::time::Instant;
@@ -24,6 +25,24 @@ const OURS: &str = "testtriggers.lockage.dev";
 fn trigger(name: &str, resource: &str, event: &str) -> Value {
     let spec = json!({"resource": resource, "event": event, "testSelector": {"name": name}});
     object("lockage.dev/v1alpha1", "TestTrigger", name).with("/spec", spec)
+}
+
+/// A Test that passes at once.
+fn passing(name: &str) -> Value {
+    test(name, json!({"resource": {"object": object("v1", "ServiceAccount", "any")}}))
+}
+
+/// What became of a trigger's firings, oldest first, as `OUTCOME OBJECT`, without the namespace.
+fn notes(status: &Value) -> Vec<String> {
+    let object = |note: &Value| text(&note["object"]).rsplit('/').next().unwrap_or_default().to_owned();
+    items(&status["recent"]).iter().rev().map(|note| format!("{} {}", text(&note["outcome"]), object(note))).collect()
+}
+
+/// The notifications about a run, in order, as `SEVERITY REASON`.
+fn notified(hook: &Web, run: &Value) -> Vec<String> {
+    let posts = hook.bodies().into_iter().filter_map(|body| serde_json::from_str::<Value>(&body).ok());
+    let own = posts.filter(|post| post["kind"] == "TestRun" && post["name"] == run["metadata"]["name"]);
+    own.map(|post| format!("{} {}", text(&post["severity"]), text(&post["reason"]))).collect()
 }
 
 fn list(objects: &[Value]) -> String {
@@ -62,6 +81,18 @@ impl Case<'_> {
             runs
         };
         runs(&self.when("testruns", |all| runs(all).iter().map(|run| &run["status"]["phase"]).eq(phases)))
+    }
+
+    /// Waits until each of these triggers watches.
+    #[track_caller]
+    fn are_watching(&self, names: &[&str]) {
+        names.iter().for_each(|name| drop(self.trigger_is(name, "Watching")));
+    }
+
+    /// The case's own kind Widget.
+    fn serve_widgets(&self, with_status: bool) {
+        self.create(&[crd(&self.name, with_status)]);
+        self.kubectl(&format!("wait --for condition=Established crd/widgets.{}.example.com", self.name));
     }
 
     fn set_status(&self, target: &str, status: Value) {

@@ -1,5 +1,8 @@
 //! Flux's and Testkube's real CRDs.
 
+use lockage_core::testing::derived_name;
+
+use super::stored::{fixture, restore};
 use super::*;
 
 #[test]
@@ -35,7 +38,8 @@ fn a_helm_release_that_settles_fires_ours_and_testkubes_trigger_once() {
         .with("/execution", "testworkflow")
         .with("/testSelector/name", "flow")
         .with("/listener", json!({}))
-        .with("/actionParameters/config/chart", "jsonpath={.spec.chart.spec.chart}");
+        .with("/actionParameters/config/chart", "jsonpath={.spec.chart.spec.chart}")
+        .with("/actionParameters/tags/release", "{{ .ObjectMeta.Name }}");
     case.create(&[ours, object("tests.testkube.io/v1", "TestTrigger", "after").with("/spec", theirs)]);
     let states_are = |holds: fn(&Value) -> bool| {
         case.when("testtriggerstates", |all| items(&all["items"]).iter().any(|state| holds(&state["status"])))
@@ -59,7 +63,10 @@ fn a_helm_release_that_settles_fires_ours_and_testkubes_trigger_once() {
     assert_eq!(values, ["modified", "HelmRelease", "shop", &case.name, "{}", r#"{"note":"$$(TOKEN)"}"#]);
 
     let execution = case.when("testworkflowexecutions", |all| items(&all["items"]).len() == 1)["items"][0].take();
-    assert_eq!(execution["spec"]["executionRequest"]["config"], json!({"chart": "shop"}));
+    assert_eq!(
+        execution["spec"]["executionRequest"],
+        json!({"config": {"chart": "shop"}, "tags": {"release": "shop"}})
+    );
     let result = json!({"status": "failed", "predictedStatus": "failed"});
     let result = json!({"latestExecution": {"id": "1", "name": "flow-1", "result": result, "workflow": {}}});
     case.set_status(&format!("testworkflowexecution/{}", text(&execution["metadata"]["name"])), result);
@@ -80,4 +87,46 @@ fn a_helm_release_that_settles_fires_ours_and_testkubes_trigger_once() {
     assert!(controller.metrics().contains(r#"test="smoke",phase="Passed"} 1"#));
     case.run("test logs smoke -n trigger-flux").exits(0).says("no log");
     case.run("test list -n trigger-flux").exits(0).says("modified HelmRelease shop");
+}
+
+#[test]
+fn a_workflow_is_executed_once_for_its_cause_across_an_upgrade_and_a_restore() {
+    let case = Case::tenant("trigger-flows");
+    if !case.has_real_crds() {
+        return;
+    }
+    let stored = fixture("TestRun").remove(0);
+    let named = |name: &str| stored.clone().with("/metadata/name", name).with("/spec/test", name);
+    let executions = || case.get("testworkflowexecutions")["items"].take();
+    // Two runs as the first release left them: it had created both executions, and recorded one.
+    for (name, is_recorded) in [("recorded", true), ("unrecorded", false)] {
+        let run = restore(&case, &named(name).with("/status", Value::Null));
+        let stem = derived_name(name, &run["metadata"]["uid"]);
+        let mut execution = fixture("TestWorkflowExecution").remove(0).with("/spec/testWorkflow/name", name);
+        execution["metadata"] = json!({"name": format!("{stem}-1-1"), "labels": {"lockage.dev/test-run": stem}});
+        let execution = &restore(&case, &execution)["metadata"];
+        let made = stored["status"]["objects"][0].clone().with("/namespace", &*case.name);
+        let made = made.with("/name", execution["name"].clone()).with("/uid", execution["uid"].clone());
+        let step = stored["status"]["steps"][0].clone().with("/name", name);
+        let status = stored["status"].clone().with("/objects", Vec::from_iter(is_recorded.then_some(made)));
+        let step = step.with("/started", execution["creationTimestamp"].clone());
+        case.set_status(&format!("testrun/{name}"), status.with("/steps", json!([step])));
+    }
+    let _controller = case.controller("");
+    let fresh = named("fresh").with("/status", Value::Null);
+    let has_execution = |run: &Value| !run["status"]["objects"].is_null();
+    restore(&case, &fresh);
+    let made = case.when("testrun/fresh", has_execution)["status"]["objects"][0]["name"].take();
+    case.patch(&format!("testworkflowexecution/{}", text(&made)), json!({"metadata": {"ownerReferences": null}}));
+    case.kubectl("delete testrun fresh");
+    restore(&case, &fresh);
+    ["fresh", "unrecorded"].iter().for_each(|name| drop(case.when(&format!("testrun/{name}"), has_execution)));
+
+    let result = json!({"status": "passed", "predictedStatus": "passed"});
+    let result = json!({"latestExecution": {"id": "1", "name": "flow-1", "result": result, "workflow": {}}});
+    for execution in items(&executions()) {
+        case.set_status(&format!("testworkflowexecution/{}", text(&execution["metadata"]["name"])), result.clone());
+    }
+    ["recorded", "unrecorded", "fresh"].iter().for_each(|name| drop(case.runs_are(name, &["Passed"])));
+    assert_eq!((items(&executions()).len(), case.writes_to("testworkflowexecutions").len()), (3, 1));
 }
