@@ -90,6 +90,12 @@ fn objects_and_tests_are_picked_across_namespaces_as_rbac_allows_and_runs_are_an
     case.kubectl("label namespace trigger-there stage=live");
     assert_eq!(case.runs_are("not-api", &["Passed"])[0]["spec"]["context"]["labels"]["stage"], "live");
 
+    // An App's tests are shown by its own shard.
+    let gated = inline(&[map("a")]).with("/tests", json!([{"name": "gate", "spec": passing("gate")["spec"]}]));
+    let app = object("lockage.dev/v1alpha1", "App", "shop").with("/spec", gated);
+    case.create(&[app.with("/metadata/labels", json!({"lockage.dev/shard": "roaming"}))]);
+    case.runs_are("gate", &["Passed"]);
+
     until("the failure is notified", || notified(&hook, &failed).len() == 2);
     assert_eq!(notified(&hook, &failed), ["info TestRunning", "warning TestFailed"]);
 }
