@@ -12,6 +12,7 @@ fn a_killed_leader_is_succeeded_and_an_idle_one_writes_only_its_lease() {
     let second = case.controller("");
     second.logs("waiting for");
     until("a standby is ready", || get(&second.address(), "/readyz") == "ok\n");
+    assert_eq!(get(&second.address(), "/healthz"), "ok\n");
     assert!(second.metrics().contains("lockage_leader{shard=\"\"} 0"));
 
     let phases = json!([{"name": "first", "objects": [{"object": service("gate")}]}]);
@@ -24,6 +25,10 @@ fn a_killed_leader_is_succeeded_and_an_idle_one_writes_only_its_lease() {
     case.kubectl("label service/gate open=yes");
     assert_eq!(case.is_ready("shop")["revision"], 1);
     case.has_event("Delivered");
+    let table = case.kubectl("get apps.lockage.dev").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(
+        table.starts_with("NAME READY HEALTH DELIVERY REVISION") && table.contains("shop True Healthy Delivered 1")
+    );
 
     let writes = || {
         let requests = case.requests().into_iter().filter(|request| request.is_write());
@@ -48,17 +53,20 @@ fn as_installed_it_shards_outlasts_restarts_and_lost_kinds_upgrades_and_uninstal
     case.run("install --shard blue -o json").exits(0).reports("Unchanged", &[]);
     assert!(case.run("install --print").exits(0).out.contains("readOnlyRootFilesystem: true"));
 
-    let mut config: Value = serde_json::from_slice(&fs::read(sandbox.kubeconfig()).unwrap()).unwrap();
-    config["users"][0]["user"] =
-        json!({"token": case.kubectl("create token lockage-controller -n lockage-system").trim()});
-    let kubeconfig = case.write("controller.kubeconfig", config.to_string());
-    let start = |name: &str| {
-        let deployment = case.get(&format!("deployment/{name} -n lockage-system"));
-        let arguments = items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"]).iter().map(text);
-        let arguments = arguments.collect::<Vec<_>>().join(" ").replace("0.0.0.0:8080", "127.0.0.1:0");
-        Running::start(&case, case.command(&arguments).env("KUBECONFIG", &kubeconfig))
+    let start_both = || {
+        let mut config: Value = serde_json::from_slice(&fs::read(sandbox.kubeconfig()).unwrap()).unwrap();
+        config["users"][0]["user"] =
+            json!({"token": case.kubectl("create token lockage-controller -n lockage-system").trim()});
+        let kubeconfig = case.write("controller.kubeconfig", config.to_string());
+        let start = |name: &str| {
+            let deployment = case.get(&format!("deployment/{name} -n lockage-system"));
+            let arguments = items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"]).iter().map(text);
+            let arguments = arguments.collect::<Vec<_>>().join(" ").replace("0.0.0.0:8080", "127.0.0.1:0");
+            Running::start(&case, case.command(&arguments).env("KUBECONFIG", &kubeconfig))
+        };
+        (start("lockage-controller"), start("lockage-controller-blue"))
     };
-    let (main, blue) = (start("lockage-controller"), start("lockage-controller-blue"));
+    let (main, blue) = start_both();
     case.create(&account("deployer", &["*"]));
     case.create(&[crd("team", false)]);
     case.put_app("shop", inline(&[map("a"), widget("team", "w")]));
@@ -93,6 +101,14 @@ fn as_installed_it_shards_outlasts_restarts_and_lost_kinds_upgrades_and_uninstal
     upgrade("--shard blue --shard green");
     upgrade("--shard blue")
         .reports("Succeeded", &["update Role/lockage-leader", "delete Deployment/lockage-controller-green"]);
+    returns("configmap/b");
+
+    // Uninstalling too early takes no App, and so no member, along with the CRD.
+    case.run("delete -a lockage -n lockage-system --yes --no-wait").exits(1).says("apps.lockage.dev");
+    assert!(case.get("apps.lockage.dev/other")["metadata"]["deletionTimestamp"].is_null());
+    assert!(main.terminate() && blue.terminate());
+    upgrade("--shard blue");
+    let (main, blue) = start_both();
     returns("configmap/b");
 
     case.kubectl("delete namespace/team --wait=false");
