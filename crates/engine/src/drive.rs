@@ -6,7 +6,7 @@ use std::time::Duration;
 use lockage_core::record::Outcome;
 use lockage_core::report::{Conclusion, Report, Resource};
 use lockage_core::words;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::cluster::Cluster;
 use crate::lease::Lease;
@@ -20,6 +20,8 @@ use crate::{Error, Event};
 const EXPLAIN_AFTER: Duration = Duration::from_millis(500);
 /// How long a run that is about to fail looks for the cause.
 const LAST_LOOK: Duration = Duration::from_millis(300);
+/// A pass looks at every member, so in a large app events are gathered for a while before the next.
+const REST_PER_MEMBER: Duration = Duration::from_micros(20);
 const AFTER_ERROR: Duration = Duration::from_millis(500);
 
 /// What became of a plan that was shown.
@@ -156,6 +158,7 @@ async fn carry_out(mut rollout: Rollout, planned: Report, stop: &Stop) -> Report
     let deadline =
         request.release.spec.progress_deadline_minutes.map(|minutes| Duration::from_secs(60 * u64::from(minutes)));
     let timeout = request.timeout().or(deadline).and_then(|timeout| started.checked_add(timeout));
+    let rest = REST_PER_MEMBER.saturating_mul(request.release.members.len().try_into().unwrap_or(u32::MAX));
     let mut waiting_since = None;
     let (outcome, why, resources) = loop {
         let (mut waiting, trouble) = match rollout.pass().await {
@@ -198,7 +201,14 @@ async fn carry_out(mut rollout: Rollout, planned: Report, stop: &Stop) -> Report
         let wake =
             [waiting.until, deadline, timeout, Some(explain_at).filter(|at| *at > now)].into_iter().flatten().min();
         tokio::select! {
-            signals = watcher.next() => rollout.take_in(signals).await,
+            signals = watcher.next() => {
+                rollout.take_in(signals).await;
+                while now.elapsed() < rest
+                    && let Ok(signals) = timeout_at(now + rest, watcher.next()).await
+                {
+                    rollout.take_in(signals).await;
+                }
+            }
             () = sleep_until(wake.unwrap_or(now)), if wake.is_some() => {}
             () = stop.requested() => {}
         }
@@ -221,7 +231,7 @@ async fn last_look(
 ) -> Option<(String, Vec<Resource>)> {
     watcher.cover(related(resources));
     let until = Instant::now() + LAST_LOOK;
-    while let Ok(mut signals) = tokio::time::timeout_at(until, watcher.next()).await {
+    while let Ok(mut signals) = timeout_at(until, watcher.next()).await {
         signals.retain(|(subject, _)| matches!(subject, Subject::Related(_)));
         rollout.take_in(signals).await;
     }
