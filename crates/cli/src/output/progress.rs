@@ -1,12 +1,13 @@
 //! What a run is doing now: a live tree in a terminal, and plain lines in a log.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use console::{Style, Term};
 use lockage_core::report::Resource;
 use lockage_core::{ObjectRef, words};
+use lockage_engine::cluster::locked;
 use lockage_engine::{Event, Listener};
 
 use super::resources::tree;
@@ -35,10 +36,6 @@ struct Display {
     /// What the log last said of each object, and when it last said anything.
     logged: HashMap<ObjectRef, Resource>,
     spoke: Instant,
-}
-
-fn locked(display: &Mutex<Display>) -> MutexGuard<'_, Display> {
-    display.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Progress {

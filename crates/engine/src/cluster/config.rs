@@ -35,7 +35,7 @@ impl Connection {
                 |why: String| Error::Kubeconfig(format!("cannot read the kubeconfig {}: {why}", path.display()));
             // The parser's own words may quote the line, and the line may be a token.
             let next = Kubeconfig::read_from(path).map_err(|error| match error {
-                kube::config::KubeconfigError::ReadConfig(cause, _) => unreadable(cause.to_string()),
+                kube::config::KubeconfigError::ReadConfig(cause, _) => unreadable(format!("{cause}; check the path")),
                 _ => unreadable("it is not valid; `kubectl config view` shows where".into()),
             })?;
             merged.unwrap_or_default().merge(next).map(Some).map_err(|error| unreadable(error.to_string()))

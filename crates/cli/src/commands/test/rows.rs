@@ -35,7 +35,7 @@ impl From<Object> for Row {
 pub fn refused(refusal: Refusal) -> Failure {
     Failure::Other(match refusal.code {
         404 if refusal.reason.is_empty() => {
-            "the cluster has no TestRuns; run `lockage install`, or use -f or -a".into()
+            "the cluster has no TestRuns until `lockage install`; `test list -a` and `test run -f` need none".into()
         }
         _ => refusal.to_string(),
     })
