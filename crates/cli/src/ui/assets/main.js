@@ -2,6 +2,7 @@
 // it shows another person the same thing in their own dashboard.
 
 import * as pages from "./pages.js";
+import { make } from "./parts.js";
 
 const EVERY_MS = 2000;
 
@@ -9,9 +10,17 @@ const page = /** @type {HTMLElement} */ (document.getElementById("page"));
 const trouble = /** @type {HTMLElement} */ (document.getElementById("trouble"));
 const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
 
-/** What is drawn now: the path that it came from, and the answer's text. */
-let shown = { path: "", text: "" };
+/** What is drawn now: the path that it came from, and the answer as text and parsed. */
+let shown = answer("", "");
 let timer = 0;
+
+/**
+ * @param {string} path
+ * @param {string} text
+ */
+function answer(path, text) {
+  return { path, text, data: JSON.parse(text || "null") };
+}
 
 function address() {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
@@ -24,7 +33,7 @@ function draw() {
   const view = route[0] === "tests" ? pages.tests : ({ 3: pages.app, 5: pages.revision }[route.length] ?? pages.apps);
   // A redraw must not take the keyboard's place away.
   const focused = page.contains(document.activeElement) && document.activeElement?.getAttribute("href");
-  page.replaceChildren(...view(JSON.parse(shown.text), search.value, route).flatMap((part) => part || []));
+  page.replaceChildren(...view(shown.data, search.value, route).flatMap((part) => part || []));
   if (focused) [...page.querySelectorAll("a")].find((anchor) => anchor.getAttribute("href") === focused)?.focus();
   document.title = `${route.slice(1, 3).join("/") || route[0]} · Lockage`;
 }
@@ -38,7 +47,7 @@ async function refresh() {
     if (path !== address().path) return;
     if (!response.ok) fault = text;
     else if (path !== shown.path || text !== shown.text) {
-      shown = { path, text };
+      shown = answer(path, text);
       draw();
     }
   } catch {
@@ -46,14 +55,15 @@ async function refresh() {
   }
   trouble.textContent = fault && shown.text ? `${fault} What is shown may be out of date.` : fault;
   trouble.hidden = !fault;
+  if (fault && !shown.text) page.replaceChildren();
   clearTimeout(timer);
   if (!document.hidden) timer = setTimeout(refresh, EVERY_MS);
 }
 
 function navigate() {
   search.value = address().search;
-  shown = { path: "", text: "" };
-  page.replaceChildren();
+  shown = answer("", "");
+  page.replaceChildren(make("p.faint", "Reading the cluster…"));
   page.focus();
   refresh();
 }

@@ -56,9 +56,12 @@ function wording(value) {
   return `${namespace ? `${namespace}/${name ?? app} ` : ""}${Object.values(value).map(wording).join(" ")}`;
 }
 
+/** @type {WeakMap<object, string>} Kept between keystrokes. */
+const wordings = new WeakMap();
+
 /**
  * The items that hold every word of the search, up to a number that draws quickly, with a line about the rest.
- * @template T
+ * @template {object} T
  * @param {T[]} items
  * @param {string} search
  * @param {(shown: T[]) => Node} draw
@@ -66,7 +69,8 @@ function wording(value) {
 export function searched(items, search, draw) {
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
   const matches = (/** @type {T} */ item) => {
-    const text = wording(item).toLowerCase();
+    const text = wordings.get(item) ?? wording(item).toLowerCase();
+    wordings.set(item, text);
     return words.every((word) => text.includes(word));
   };
   const found = words.length > 0 ? items.filter(matches) : items;
