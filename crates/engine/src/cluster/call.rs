@@ -177,6 +177,10 @@ impl Call {
         self.method == Method::GET
     }
 
+    pub(super) fn creates(&self) -> bool {
+        self.method == Method::POST
+    }
+
     pub(super) fn writes(&self) -> bool {
         !self.is_read() && !self.dry_run
     }

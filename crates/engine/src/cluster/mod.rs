@@ -229,10 +229,13 @@ impl Cluster {
             return Ok(body);
         }
         let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
-        Err((
-            Refusal::from_response(head.status.as_u16(), &body),
-            seconds.map(|seconds| Duration::from_secs(seconds.min(5))),
-        ))
+        let mut refusal = Refusal::from_response(head.status.as_u16(), &body);
+        // A create is conditional on nothing but its name. This is admission losing a race to update a quota's count:
+        // nothing was made, and callers must not read it as the 409 which says that the object exists.
+        if call.creates() && refusal.reason == "Conflict" {
+            refusal.code = 503;
+        }
+        Err((refusal, seconds.map(|seconds| Duration::from_secs(seconds.min(5)))))
     }
 
     /// Sends the request once, and returns when the answer begins.

@@ -10,6 +10,9 @@ use http_body_util::{BodyExt, Full};
 use lockage_engine::cluster::{Body, Transport};
 use tower::{BoxError, ServiceExt};
 
+const QUOTA_CONFLICT: &str =
+    r#"{"kind": "Status", "reason": "Conflict", "message": "Operation cannot be fulfilled on resourcequotas"}"#;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     Throttled,
@@ -20,6 +23,8 @@ pub enum Fault {
     AnswerLost,
     /// The process dies just after sending the request.
     Death,
+    /// Admission gives up on counting the object against a quota that others keep updating.
+    QuotaContended,
 }
 
 pub struct Network {
@@ -63,16 +68,17 @@ impl Network {
             // A task of its own, since a request that was sent lands even if its sender loses interest.
             tokio::spawn(async move { (inner.oneshot(request).await, this.in_flight.fetch_sub(1, SeqCst)).0 }).await?
         };
-        let status = |code: u16| {
+        let status = |code: u16, body: &'static str| {
             Ok(Response::builder()
                 .status(code)
                 .header("Retry-After", "0")
-                .body(Full::default().map_err(BoxError::from).boxed_unsync())?)
+                .body(Full::new(Bytes::from(body)).map_err(BoxError::from).boxed_unsync())?)
         };
         match self.fault {
             _ if !self.failing.contains(&position) => send().await,
-            Fault::Throttled => status(429),
-            Fault::ServerError => status(500),
+            Fault::Throttled => status(429, ""),
+            Fault::ServerError => status(500, ""),
+            Fault::QuotaContended => status(409, QUOTA_CONFLICT),
             Fault::TimedOut => Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into()),
             Fault::Dropped => Err(std::io::Error::from(std::io::ErrorKind::ConnectionReset).into()),
             Fault::AnswerLost => send().await.and(Err("the connection closed before the answer".into())),
