@@ -1,13 +1,23 @@
 //! What waiting firings will tell their tests, kept since the object may be gone or changed when a restart is over.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::change::Cause;
 use super::{Firing, Memory, Rule, Stage};
 use crate::testing::Context;
 
-/// Of all contexts together, as JSON. The rest of the memory needs most of what an object can hold.
+/// Of all contexts together, as stored. The rest of the memory needs most of what an object can hold.
 const ROOM: usize = 256 * 1024;
+
+/// The memory's JSON is one string of an object, so the server escapes it once more, and some characters sixfold.
+fn stored_size(value: &Value) -> usize {
+    let size = |c: char| match c {
+        '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => 6,
+        '"' | '\\' => 2,
+        _ => c.len_utf8(),
+    };
+    value.to_string().chars().map(size).sum()
+}
 
 impl Memory {
     /// What the firing's tests are told. `kind` is for an object of which only the name is known.
@@ -25,8 +35,8 @@ impl Memory {
                 continue;
             }
             let context = self.context(rule, firing, "");
-            let used = used.get_or_insert_with(|| json!(self.contexts).to_string().len());
-            *used += json!({&id: context}).to_string().len();
+            let used = used.get_or_insert_with(|| stored_size(&json!(self.contexts)));
+            *used += stored_size(&json!({&id: context}));
             if *used > ROOM {
                 return;
             }
@@ -45,17 +55,31 @@ mod tests {
     use crate::Object;
     use crate::trigger::Outcome;
 
-    #[test]
-    fn contexts_are_stored_within_their_room_and_leave_with_their_firing() {
+    /// The memory of a trigger that 300 objects with this annotation have fired.
+    fn fired_by(note: &str) -> (Rule, Memory) {
         let spec = json!({"resource": "widget", "event": "created", "testSelector": {"name": "smoke"}});
         let rule = Rule::read(&Object(json!({"metadata": {"namespace": "a"}, "spec": spec}))).unwrap();
-        let (mut memory, now) = (Memory::default(), Timestamp::UNIX_EPOCH);
+        let mut memory = Memory::default();
         for uid in 0..300 {
-            let metadata = json!({"uid": uid.to_string(), "annotations": {"note": "x".repeat(2000)}});
-            memory.changed(&rule, &Arc::new(Object(json!({"metadata": metadata}))), now);
-            memory.expire(&rule, now);
+            let metadata = json!({"uid": uid.to_string(), "annotations": {"note": note}});
+            memory.changed(&rule, &Arc::new(Object(json!({"metadata": metadata}))), Timestamp::UNIX_EPOCH);
+            memory.expire(&rule, Timestamp::UNIX_EPOCH);
         }
-        assert!((ROOM - 3000..=ROOM).contains(&json!(memory.contexts).to_string().len()));
+        (rule, memory)
+    }
+
+    #[test]
+    fn the_room_is_counted_as_the_server_stores_it() {
+        for note in ["x", "<", "\""] {
+            let (_, memory) = fired_by(&note.repeat(2000));
+            let stored = json!(json!(memory.contexts).to_string()).to_string().replace('<', "\\u003c");
+            assert!((ROOM - 13_000..=ROOM).contains(&stored.len()), "{note}: {}", stored.len());
+        }
+    }
+
+    #[test]
+    fn contexts_with_room_outlast_a_restart_and_leave_with_their_firing() {
+        let ((rule, mut memory), now) = (fired_by(&"x".repeat(2000)), Timestamp::UNIX_EPOCH);
         let notes = |memory: &Memory, at: usize| memory.context(&rule, &memory.firings[at], "Widget").annotations.len();
         let restarted: Memory = serde_json::from_value(json!(memory)).unwrap();
         assert_eq!([notes(&restarted, 0), notes(&restarted, 299), notes(&memory, 299)], [1, 0, 1]);
