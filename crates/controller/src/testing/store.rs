@@ -4,11 +4,13 @@ use lockage_core::object::text;
 use lockage_core::refusal::Refusal;
 use lockage_core::spec::API_VERSION;
 use lockage_core::testing::derived_name;
-use lockage_core::trigger::Memory;
+use lockage_core::trigger::{Memory, TriggerStatus};
 use lockage_core::{Object, ObjectRef, keys};
 use lockage_engine::cluster::{Cluster, PatchType};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::TESTKUBE;
 use super::definitions::STATE;
 use crate::crd::GROUP;
 
@@ -33,6 +35,21 @@ impl Store {
         let state = state.unwrap_or_default();
         let memory = serde_json::from_str(text(&state["spec"]["memory"])).unwrap_or_default();
         Ok(Self { id, uid, memory, status: state["status"].clone() })
+    }
+
+    /// The store of a trigger that is about to run, and its status as it was last written.
+    pub async fn open(cluster: &Cluster, trigger: &Object) -> Result<(Self, TriggerStatus), Refusal> {
+        let mut store = Self::load(cluster, trigger.namespace(), trigger.name(), trigger.uid()).await?;
+        let status = if trigger.group() == TESTKUBE { &store.status } else { &trigger["status"] };
+        let status = TriggerStatus::deserialize(status).unwrap_or_default();
+        // Its state was deleted, and what has happened since its origin has had its runs. That is stored at once,
+        // since the status that shows it is about to be overwritten.
+        if store.memory == Memory::default() && (status.fired > 0 || !status.watching.is_empty()) {
+            let (mut memory, now) = (Memory::default(), cluster.now());
+            memory.begin_anew(now, now);
+            store.save(cluster, trigger, &memory).await?;
+        }
+        Ok((store, status))
     }
 
     /// Only the leader writes, and it always writes the whole, so a write whose answer was lost can be repeated.

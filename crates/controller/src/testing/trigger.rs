@@ -11,7 +11,6 @@ use lockage_core::refusal::Refusal;
 use lockage_core::testing::HttpCheck;
 use lockage_core::trigger::{Firing, MOST_OBJECTS, Memory, Note, Origin, Outcome, Rule, Stage, TriggerStatus};
 use lockage_engine::cluster::Cluster;
-use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
@@ -82,10 +81,10 @@ pub struct Trigger {
 impl Trigger {
     pub async fn live(shared: Rc<Shared>, mut objects: watch::Receiver<Rc<Object>>) {
         let object = objects.borrow_and_update().clone();
-        let mut store = loop {
+        let (store, status) = loop {
             let place = shared.starting.acquire().await;
-            match Store::load(&shared.controller.cluster, object.namespace(), object.name(), object.uid()).await {
-                Ok(store) => break store,
+            match Store::open(&shared.controller.cluster, &object).await {
+                Ok(opened) => break opened,
                 Err(refusal) => {
                     shared.controller.log.warn(&format!("cannot load {}: {refusal}", object.id()), json!({}))
                 }
@@ -93,13 +92,6 @@ impl Trigger {
             drop(place);
             sleep(*AFTER_TROUBLE.end()).await;
         };
-        let status = if object.group() == TESTKUBE { &store.status } else { &object["status"] };
-        let status = TriggerStatus::deserialize(status).unwrap_or_default();
-        // Its state was deleted. What has happened since its origin has had its runs.
-        if store.memory == Memory::default() && (status.fired > 0 || !status.watching.is_empty()) {
-            let now = shared.controller.cluster.now();
-            store.memory.begin_anew(now, now);
-        }
         let (origin, memory, mut rule) = (Origin::of(&object), store.memory.clone(), Rule::read(&object));
         let (wake, next_probes) = (Arc::default(), Instant::now());
         let mut this = Self { shared, object, origin, store, memory, sight: None, wake, status, next_probes };

@@ -95,8 +95,15 @@ fn a_trigger_whose_state_is_deleted_does_not_fire_again() {
     assert!(controller.terminate());
     case.kubectl("delete testtriggerstates,testruns --all");
 
+    // Nor if it cannot watch at first, which leaves its status with no trace of the firing.
+    case.kubectl("delete serviceaccount deployer");
+    let controller = case.controller("");
+    assert_eq!(case.trigger_is("once", "NoServiceAccount")["fired"], 0);
+    assert!(controller.terminate());
+    case.kubectl("create serviceaccount deployer");
+
     let _controller = case.controller("");
-    case.trigger_when("once", |status| status["fired"] == 0 && status["matched"] == 1);
+    assert_eq!(case.trigger_when("once", |status| status["matched"] == 1)["fired"], 0);
     case.create(&[secret("second", json!({}))]);
     assert_eq!(notes(&case.trigger_when("once", |status| status["fired"] != 0)), ["Fired second"]);
 }
