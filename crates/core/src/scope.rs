@@ -35,7 +35,8 @@ const BUILT_IN_GROUPS: [&str; 22] = [
     "storage.k8s.io",
 ];
 
-/// Whether the group is one of Kubernetes' own, and so not that of a custom resource.
+/// Whether the group is one of Kubernetes' own, and so not that of a custom resource. Many a custom group also ends in
+/// `k8s.io`.
 pub fn is_built_in(group: &str) -> bool {
     BUILT_IN_GROUPS.contains(&group)
 }

@@ -14,7 +14,7 @@ use super::{Health, Rules, Verdict, builtin, general, library};
 use crate::expression::Subject;
 use crate::object::{items, text};
 use crate::spec::HealthRule;
-use crate::{GroupKind, Object};
+use crate::{GroupKind, Object, scope};
 
 /// How long a custom resource that nothing describes is given to get a status.
 const STATUS_GRACE: SignedDuration = SignedDuration::from_secs(15);
@@ -119,7 +119,7 @@ impl Judge {
     }
 
     fn in_library(&self, object: &Object, context: Context) -> Option<&'static CompiledRule> {
-        if self.skips_library || builtin::is_own_group(object.group()) {
+        if self.skips_library || scope::is_built_in(object.group()) {
             return None;
         }
         // A rule for a whole group cannot know every kind in it, and must not wait for a status that cannot come.
@@ -162,7 +162,7 @@ fn terminating(object: &Object) -> Option<Verdict> {
 }
 
 fn without_status(object: &Object, Context { has_status, now }: Context) -> Verdict {
-    if has_status == Some(false) || builtin::is_own_group(object.group()) {
+    if has_status == Some(false) || scope::is_built_in(object.group()) {
         return Verdict::healthy("Exists", "it has no status to wait for");
     }
     if let Some(suspended) = general::asked_to_pause(object) {

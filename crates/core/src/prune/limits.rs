@@ -107,7 +107,8 @@ impl Guards {
         self.allowed.iter().any(|allowance| allowance.covers(id, plural, home))
     }
 
-    /// Why all of `deletions` are held, if they are. They come in order of identity, `wanted` are the source's objects, and `revision` is this run's.
+    /// Why all of `deletions` are held, if they are. They come in order of identity, `wanted` are the source's
+    /// objects, and `revision` is this run's.
     pub fn too_many(
         &self,
         deletions: &[&ObjectRef],

@@ -1,18 +1,18 @@
 //! Plans what becomes of the objects that left the source.
 
 use futures::{StreamExt, stream};
-use lockage_core::ObjectRef;
 use lockage_core::id::kinds;
 use lockage_core::observed::Observed;
 use lockage_core::prune::{Fate, Limit, fate};
 use lockage_core::record::Entry;
 use lockage_core::refusal::Meaning;
 use lockage_core::report::{Action, Change};
+use lockage_core::{ObjectRef, keys};
 use serde_json::json;
 
 use super::{Plan, Removal, Use};
 use crate::Error;
-use crate::cluster::{Served, WINDOW};
+use crate::cluster::{PatchType, Served, WINDOW};
 use crate::request::{Purpose, Request};
 
 impl Removal {
@@ -118,7 +118,7 @@ impl Plan {
             let call = match removal.change.as_ref()?.action {
                 Action::Delete => endpoint.delete(&removal.id, json!({"uid": removal.uid()}), true),
                 Action::Orphan => {
-                    endpoint.patch(&removal.id, crate::cluster::PatchType::Merge, &json!({}), "lockage").dry_run(true)
+                    endpoint.patch(&removal.id, PatchType::Merge, &json!({}), keys::MANAGER).dry_run(true)
                 }
                 _ => return None,
             };

@@ -50,30 +50,6 @@ pub fn judge(object: &Object) -> Option<Verdict> {
     Some(judge(object).by(format!("built-in {}", object.kind())))
 }
 
-/// Whether Kubernetes itself serves the group. Many a custom group also ends in `k8s.io`.
-pub fn is_own_group(group: &str) -> bool {
-    matches!(group, "" | "apps" | "autoscaling" | "batch" | "extensions" | "policy")
-        || matches!(
-            group.strip_suffix(".k8s.io"),
-            Some(
-                "admissionregistration"
-                    | "apiextensions"
-                    | "apiregistration"
-                    | "certificates"
-                    | "coordination"
-                    | "discovery"
-                    | "events"
-                    | "flowcontrol.apiserver"
-                    | "networking"
-                    | "node"
-                    | "rbac.authorization"
-                    | "resource"
-                    | "scheduling"
-                    | "storage"
-            )
-        )
-}
-
 /// The number of replicas that a workload asks for.
 fn wanted(workload: &Object) -> i64 {
     workload["spec"]["replicas"].as_i64().unwrap_or(1)

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Object;
-use crate::health::builtin::is_own_group;
 use crate::health::status::is_blank;
+use crate::scope::is_built_in;
 
 /// Picks objects. It is written as kapp writes it: a map with one key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ impl Matcher {
             Self::HasNamespace { names } => names.iter().any(|name| name == object.namespace()),
             Self::EmptyField { path } => is_empty_at(object, path),
             Self::GroupKind { api_group, kind } => object.gk() == (api_group, kind),
-            Self::CustomResource {} => !is_own_group(object.group()),
+            Self::CustomResource {} => !is_built_in(object.group()),
             Self::All {} => true,
         }
     }
