@@ -49,8 +49,8 @@ impl Api {
         Ok(request.body(object.to_string()).build()?)
     }
 
-    pub fn delete(&self, object: &Value) -> Result<Request> {
-        Ok(self.client.delete(self.url(object)).build()?)
+    pub fn delete(&self, object: &Value, dry_run: bool) -> Result<Request> {
+        Ok(self.client.delete(self.url(object) + if dry_run { "?dryRun=All" } else { "" }).build()?)
     }
 
     /// A request for a kind's collection, or for what `rest` names in it.

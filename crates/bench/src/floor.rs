@@ -18,16 +18,16 @@ pub fn run(kubeconfig: &Path, mode: Mode, before: &[Value], after: &[Value]) -> 
     let mut old: HashMap<_, _> = before.iter().map(|object| (key(object), object)).collect();
     let changed: Vec<_> = after.iter().filter(|object| old.remove(&key(object)) != Some(object)).collect();
     let applies = |dry_run| changed.iter().map(|object| api.apply(object, dry_run)).collect::<Result<Vec<_>>>();
+    let deletes = |dry_run| old.values().map(|object| api.delete(object, dry_run)).collect::<Result<Vec<_>>>();
     let mut stages = Vec::new();
     // Lists are how a tool learns that nothing is to be done, so only an upgrade that deletes nothing pays for them.
     if before.len() == after.len() {
         stages.push(api.lists()?);
     }
     if mode == Mode::Apply {
-        stages.push(applies(true)?);
+        stages.extend([applies(true)?, deletes(true)?]);
     }
-    stages.push(applies(false)?);
-    stages.push(old.values().map(|object| api.delete(object)).collect::<Result<_>>()?);
+    stages.extend([applies(false)?, deletes(false)?]);
     let start = Instant::now();
     for stage in stages {
         api.send(stage)?;

@@ -79,6 +79,11 @@ impl Scenario {
     /// Those on the generated workload, each of which starts where the last ended.
     pub const WORKLOAD: [Self; 4] = [Self::Install, Self::Unchanged, Self::Changed, Self::Pruned];
 
+    /// Whether it has dry runs that `--no-preflight` leaves out.
+    pub fn has_preflight(self) -> bool {
+        matches!(self, Self::Install | Self::Pruned)
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Install => "first install",

@@ -43,8 +43,8 @@ impl Trial {
             if !steps.is_empty() {
                 trials.push(Self::Workload(tool, Mode::Apply, steps.clone()));
             }
-            if wanted(&Scenario::Install) && matches!(tool, Tool::Lockage | Tool::Floor) {
-                trials.push(Self::Workload(tool, Mode::NoPreflight, vec![Scenario::Install]));
+            if steps.iter().any(|step| step.has_preflight()) && matches!(tool, Tool::Lockage | Tool::Floor) {
+                trials.push(Self::Workload(tool, Mode::NoPreflight, steps.clone()));
             }
             if matches!(tool, Tool::Lockage | Tool::Kubectl) {
                 trials.extend(apps.iter().map(|(scenario, path)| Self::App(tool, *scenario, path.clone())));
@@ -89,7 +89,7 @@ fn run_workload(tool: Tool, mode: Mode, steps: &[Scenario], options: &Options, r
         let after = workload::generate(options.objects, changed_percent, if pruning { 50 } else { 100 });
         let input = if tool == Tool::Helm { seat.write_chart(&after)? } else { seat.write_manifest(&after)? };
         let modes = match (tool, scenario) {
-            (Tool::Lockage, Scenario::Unchanged) => &[Mode::Apply, Mode::Plan, Mode::Status][..],
+            (Tool::Lockage, Scenario::Unchanged) if mode == Mode::Apply => &[Mode::Apply, Mode::Plan, Mode::Status][..],
             _ => &[mode],
         };
         let mut samples = Vec::new();
@@ -108,7 +108,8 @@ fn run_workload(tool: Tool, mode: Mode, steps: &[Scenario], options: &Options, r
         let state = State::new(objects);
         state.holds_exactly(&after).map_err(|error| format!("{}: {error}", scenario.title()))?;
         results.states.check(scenario, label(tool, mode), state)?;
-        for (mode, sample) in samples.into_iter().filter(|_| steps.contains(&scenario)) {
+        let reported = steps.contains(&scenario) && (mode == Mode::Apply || scenario.has_preflight());
+        for (mode, sample) in samples.into_iter().filter(|_| reported) {
             results.samples.entry((scenario, tool, mode)).or_default().push(sample);
         }
         before = after;
