@@ -11,6 +11,7 @@ use lockage_core::object::text;
 use lockage_core::refusal::Refusal;
 use lockage_core::{Object, keys};
 use lockage_engine::cluster::{Call, Change, Cluster, Endpoint, locked};
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
@@ -46,6 +47,12 @@ struct Watch {
     live: bool,
     /// By the app whose members they want, or by None if they want all.
     listeners: HashMap<Option<String>, HashMap<u64, Listener>>,
+}
+
+/// A list without its items, which are anyone's, and may be nested too deeply to parse.
+#[derive(Deserialize)]
+struct ListHead {
+    metadata: Value,
 }
 
 #[derive(Default)]
@@ -123,8 +130,8 @@ impl Watches {
     async fn follow(&self, cluster: &Cluster, topic: &Topic, list: &Call, pause: &mut Duration) -> Refusal {
         // Only the list's version is wanted. With the selector, the server would search on for a first match.
         let now = topic.endpoint.list(&topic.namespace).quiet().with("limit", "1").metadata_list();
-        let mut version = match cluster.json::<Value>(&now).await {
-            Ok(page) => text(&page["metadata"]["resourceVersion"]).to_owned(),
+        let mut version = match cluster.json::<ListHead>(&now).await {
+            Ok(head) => text(&head.metadata["resourceVersion"]).to_owned(),
             Err(refusal) => return refusal,
         };
         let call = if topic.brief { list.clone().metadata() } else { list.clone() };

@@ -15,6 +15,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::wish::Wish;
 use crate::account::NoAccount;
 use crate::context::Controller;
+use crate::mirror::TOO_DEEP;
 
 /// For one download, or one run of a program.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -84,7 +85,12 @@ pub async fn fetch(
     wish: &Wish,
     place: Option<OwnedSemaphorePermit>,
 ) -> Result<Fetched, Setback> {
-    let app = lockage_source::app_of_object(wish.object(id));
+    let app = wish.object(id);
+    if app["spec"] == TOO_DEEP {
+        let remedy = "keep its inline objects and values within 120 levels";
+        return Err(Setback::new(State::Invalid, format!("the spec is {TOO_DEEP}; {remedy}")));
+    }
+    let app = lockage_source::app_of_object(app);
     let app = app.map_err(|problems| Setback::of_problems(State::Invalid, cluster, &problems))?;
     let (runtime, reader, home) = (Handle::current(), cluster.clone(), id.namespace.clone());
     let mut request = Request {

@@ -75,3 +75,26 @@ fn an_app_does_and_sees_only_what_its_account_may() {
     case.on_app("shop", "delete --yes").exits(0);
     assert!(!case.exists("configmap/a"));
 }
+
+#[test]
+fn an_object_that_is_too_deep_to_parse_stops_no_other_app() {
+    let case = Case::tenant("abyss");
+    case.create(&[crd("abyss", false)]);
+    case.until_its_kind_is_served();
+    let deep = widget("abyss", "a").with("/spec/nest", (0..150).fold(json!(1), |inner, _| json!({"a": inner})));
+    case.kubectl_with("create -f -", &deep.to_string());
+    let _controller = case.controller("");
+    case.put_app("deep", inline(&[map("kept")]));
+    case.is_ready("deep");
+    case.put_app("deep", inline(&[deep.with("/metadata/name", "b")]));
+    until("it is refused", || {
+        let said = case.kubectl("get apps.lockage.dev/deep -o jsonpath={.status.delivery.message}");
+        said.contains("the spec is nested too deeply to read")
+    });
+    assert!(case.exists("configmap/kept"));
+
+    case.put_app("shop", inline(&[widget("abyss", "w")]).with("/interval", "1h"));
+    case.is_ready("shop");
+    case.kubectl("delete widgets.abyss.example.com/w");
+    until("the watch on widgets tells of it", || case.exists("widgets.abyss.example.com/w"));
+}
