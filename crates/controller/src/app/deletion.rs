@@ -15,6 +15,7 @@ use super::run::{Finding, Run};
 use crate::account::NoAccount;
 
 /// How long an account may lack the right to delete, which may be a slip that someone mends, before the App is let go.
+/// It runs from the first refusal, since the deletion may have waited for days to be approved or resumed.
 const GRACE: SignedDuration = SignedDuration::from_mins(5);
 
 impl Run {
@@ -22,6 +23,8 @@ impl Run {
         let own = &self.apps.controller.cluster;
         let home = Endpoint::built_in(kinds::NAMESPACE).get(&ObjectRef::of_namespace(&self.id.namespace));
         let home = own.find::<Object>(&home.metadata()).await.ok().flatten();
+        // A hold or a suspension starts the grace afresh.
+        let forbidden = self.slot.forbidden.take();
         let abandoned = match account {
             // A terminating namespace refuses the Lease, and is deleting the record, the account and its rights.
             _ if home.is_some_and(|home| home.is_terminating()) => {
@@ -30,7 +33,10 @@ impl Run {
             _ if !self.wish.is_readable() => {
                 return Err(Setback::new(State::Invalid, "the spec cannot be read; correct it"));
             }
-            Err(why @ NoAccount::Unknown(_)) => return Err(why.into()),
+            Err(why @ NoAccount::Unknown(_)) => {
+                self.slot.forbidden.set(forbidden);
+                return Err(why.into());
+            }
             Err(_) => Some(
                 "the App's account is gone, so its members and record are left; `lockage delete` deletes them".into(),
             ),
@@ -41,13 +47,16 @@ impl Run {
             Ok(cluster) => match self.follow_policy(&cluster).await {
                 Ok(None) => None,
                 Ok(Some(held)) => return self.spend_approval().await.map(|()| held),
-                Err(Setback { delivery, .. })
-                    if delivery.message.contains("is forbidden: User")
-                        && self.wish.deleted.is_some_and(|deleted| own.now().duration_since(deleted) > GRACE) =>
-                {
-                    Some(format!("members are left, which the App's account may not delete: {}", delivery.message))
+                Err(setback) => {
+                    let (why, now) = (&setback.delivery.message, own.now());
+                    let is_forbidden = why.contains("is forbidden: User");
+                    let since = forbidden.or(is_forbidden.then_some(now));
+                    self.slot.forbidden.set(since);
+                    if !is_forbidden || since.is_none_or(|since| now.duration_since(since) <= GRACE) {
+                        return Err(setback);
+                    }
+                    Some(format!("members are left, which the App's account may not delete: {why}"))
                 }
-                Err(setback) => return Err(setback),
             },
         };
         self.set_finalizer(false).await?;

@@ -18,6 +18,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use lockage_core::app::{AppStatus, Delivery, State, find_cycle};
 use lockage_core::object::{items, text};
 use lockage_core::{AppId, Object};
@@ -58,6 +59,8 @@ struct Slot {
     inbox: Arc<Inbox>,
     /// Whether it waits for another App.
     blocked: Cell<bool>,
+    /// Since when its account has been forbidden to carry out its deletion.
+    forbidden: Cell<Option<Timestamp>>,
     /// As the cluster has it.
     status: RefCell<AppStatus>,
     members: RefCell<Vec<Member>>,
@@ -121,6 +124,7 @@ impl Apps {
             wish: RefCell::new(Some(wish.clone())),
             inbox: Arc::default(),
             blocked: Cell::new(false),
+            forbidden: Cell::new(None),
             status: RefCell::new(AppStatus::deserialize(&app["status"]).unwrap_or_default()),
             members: RefCell::default(),
         });

@@ -16,9 +16,9 @@ use tokio::sync::Notify;
 use tokio::time::{Duration, Instant};
 
 use super::fetch::{Fetched, Setback, account, fetch};
-use super::inbox::{Inbox, Progress};
+use super::inbox::Progress;
 use super::wish::Wish;
-use super::{APP, Apps, gauges, members};
+use super::{APP, Apps, Slot, gauges, members};
 use crate::announce::Transition;
 use crate::watches::News;
 
@@ -52,7 +52,7 @@ pub struct Run {
     pub apps: Rc<Apps>,
     pub id: AppId,
     pub wish: Rc<Wish>,
-    pub inbox: Arc<Inbox>,
+    pub slot: Rc<Slot>,
     pub stop: Stop,
 }
 
@@ -94,7 +94,7 @@ impl Run {
     /// `cluster`, telling the App's task how the run goes, and hearing of members through the shared watches.
     fn listening(&self, cluster: &Cluster, idle: Arc<Notify>) -> Cluster {
         let controller = &self.apps.controller;
-        let (inbox, log, id) = (self.inbox.clone(), controller.log.clone(), self.id.clone());
+        let (inbox, log, id) = (self.slot.inbox.clone(), controller.log.clone(), self.id.clone());
         let listener = move |event| match event {
             Event::Phase { name, number, of } => inbox.note(|notes| {
                 let progress = notes.progress.get_or_insert_default();
@@ -236,7 +236,8 @@ impl Run {
                 return Review::Declined;
             }
             report.warnings.iter().for_each(|warning| cluster.warn(warning));
-            self.inbox
+            self.slot
+                .inbox
                 .note(|notes| notes.progress = Some(Progress { revision: report.revision, ..Progress::default() }));
             Review::Waived
         };

@@ -143,6 +143,8 @@ fn a_leader_that_cannot_renew_writes_nothing_and_ends_once_it_is_succeeded() {
 fn an_app_whose_account_may_not_delete_is_let_go_after_five_minutes() {
     let case = Case::tenant("barred");
     let (_controller, faults) = Installed::new(&case).start_behind_a_relay();
+    // Every deletion then looks older than the grace, as one does that has waited for approval.
+    faults.minutes_ahead.store(6, SeqCst);
     let apps = [("unbound", &[][..]), ("partly", &["configmaps", "secrets", "leases"])];
     for (name, _) in apps {
         case.create(&account(name, &["*"]));
@@ -160,7 +162,7 @@ fn an_app_whose_account_may_not_delete_is_let_go_after_five_minutes() {
         explains(&status, "forbidden");
         assert!(status["plan"].is_null(), "no approval could help: {status:#}");
     }
-    faults.minutes_ahead.store(6, SeqCst);
+    faults.minutes_ahead.store(12, SeqCst);
     for (name, _) in apps {
         until("the App goes", || !case.exists(&format!("apps.lockage.dev/{name}")));
         assert!(case.exists(&format!("service/{name}")));

@@ -108,10 +108,10 @@ impl Keeper {
     }
 
     fn start(&mut self, wish: Rc<Wish>, job: Job, purpose: Purpose) {
-        let (apps, id, inbox, stop) = (self.apps.clone(), self.id.clone(), self.slot.inbox.clone(), Stop::default());
+        let (apps, id, slot, stop) = (self.apps.clone(), self.id.clone(), self.slot.clone(), Stop::default());
         let routine =
             self.standing.delivery.state == State::Delivered && wish.reconcile == self.standing.last_handled_reconcile;
-        let task = spawn_local(Run { apps, id, wish: wish.clone(), inbox, stop: stop.clone() }.perform(job, routine));
+        let task = spawn_local(Run { apps, id, wish: wish.clone(), slot, stop: stop.clone() }.perform(job, routine));
         self.running = Some(Running { wish, purpose, stop, task });
     }
 
