@@ -179,7 +179,8 @@ impl RunArgs {
     }
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+/// Also for what must be spelt as a namespace is, such as a shard's name.
+pub fn namespace(text: &str) -> Result<String, &'static str> {
     check_namespace(text).map(|()| text.to_owned())
 }
 

@@ -6,11 +6,11 @@ use std::num::NonZeroU16;
 
 use lockage_controller::{Log, Settings};
 use lockage_core::address::Addresses;
-use lockage_core::spec::check_namespace;
 use lockage_engine::Stop;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::args::namespace;
 use crate::exit::{Exit, Failure};
 use crate::session::Session;
 
@@ -24,10 +24,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     default_service_account: Option<String>,
     /// Reconcile the objects labelled lockage.dev/shard=NAME, instead of those without that label
-    #[arg(long, value_name = "NAME", value_parser = word)]
+    #[arg(long, value_name = "NAME", value_parser = namespace)]
     shard: Option<String>,
     /// Where the leader's Lease is [default: that of --namespace, or else the Pod's or the context's]
-    #[arg(long, value_name = "NAMESPACE", value_parser = word)]
+    #[arg(long, value_name = "NAMESPACE", value_parser = namespace)]
     lease_namespace: Option<String>,
     /// How many Apps plan or write at once
     #[arg(long, value_name = "N", default_value = "8")]
@@ -53,10 +53,6 @@ pub struct Args {
     /// Post each transition to this incoming webhook of Slack's
     #[arg(long, value_name = "URL", env = "LOCKAGE_NOTIFY_SLACK", hide_env_values = true)]
     notify_slack: Vec<String>,
-}
-
-pub fn word(text: &str) -> Result<String, &'static str> {
-    check_namespace(text).map(|()| text.to_owned())
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {

@@ -7,9 +7,8 @@ use lockage_core::release::Content;
 use lockage_core::{AppId, Manifest, Place};
 use lockage_engine::Request;
 
-use super::controller::word;
 use super::deliver::deliver;
-use crate::args::{Permissions, RunArgs};
+use crate::args::{Permissions, RunArgs, namespace};
 use crate::exit::{Exit, Failure};
 use crate::output;
 use crate::session::Session;
@@ -30,10 +29,10 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     replicas: u32,
     /// Also run a controller for the objects labelled lockage.dev/shard=NAME
-    #[arg(long, value_name = "NAME", value_parser = word)]
+    #[arg(long, value_name = "NAME", value_parser = namespace)]
     shard: Vec<String>,
     /// Reconcile this namespace alone, with no rights outside it
-    #[arg(long, value_name = "NAMESPACE", value_parser = word)]
+    #[arg(long, value_name = "NAMESPACE", value_parser = namespace)]
     confine_to: Option<String>,
     /// Flags for `lockage controller`
     #[arg(last = true, value_name = "CONTROLLER_FLAGS")]
