@@ -194,3 +194,10 @@ fn an_empty_file_draws_a_warning() {
     let folder = Folder::with(&[("f.yaml", "\n")]);
     assert!(run(&files(&folder.arg(""))).unwrap().warnings[0].ends_with("f.yaml is empty"));
 }
+
+#[test]
+fn a_float_keeps_its_last_digit_in_json_as_in_yaml() {
+    for text in ["[51.248178375505404]", "- 51.248178375505404"] {
+        assert_eq!(parse_value(text, "f").unwrap().to_string(), "[51.248178375505404]");
+    }
+}
