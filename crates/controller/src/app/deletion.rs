@@ -25,6 +25,15 @@ impl Run {
         let home = own.find::<Object>(&home.metadata()).await.ok().flatten();
         // A hold or a suspension starts the grace afresh.
         let forbidden = self.slot.forbidden.take();
+        let once_grace_is_over = |setback: Setback, is_forbidden: bool| {
+            let (why, now) = (&setback.delivery.message, own.now());
+            let since = forbidden.or(is_forbidden.then_some(now));
+            self.slot.forbidden.set(since);
+            match is_forbidden && since.is_some_and(|since| now.duration_since(since) > GRACE) {
+                true => Ok(Some(format!("members are left, which the App's account may not delete: {why}"))),
+                false => Err(setback),
+            }
+        };
         let abandoned = match account {
             // A terminating namespace refuses the Lease, and is deleting the record, the account and its rights.
             _ if home.is_some_and(|home| home.is_terminating()) => {
@@ -37,7 +46,9 @@ impl Run {
                 self.slot.forbidden.set(forbidden);
                 return Err(why.into());
             }
-            Err(_) => Some(
+            // It had one when it was delivered, so a flag or a field has been lost since.
+            Err(why @ NoAccount::Unnamed) => once_grace_is_over(why.into(), true)?,
+            Err(NoAccount::Missing(_)) => Some(
                 "the App's account is gone, so its members and record are left; `lockage delete` deletes them".into(),
             ),
             Ok(_) if self.wish.control().is_suspended(own.now()) => {
@@ -48,14 +59,8 @@ impl Run {
                 Ok(None) => None,
                 Ok(Some(held)) => return self.spend_approval().await.map(|()| held),
                 Err(setback) => {
-                    let (why, now) = (&setback.delivery.message, own.now());
-                    let is_forbidden = why.contains("is forbidden: User");
-                    let since = forbidden.or(is_forbidden.then_some(now));
-                    self.slot.forbidden.set(since);
-                    if !is_forbidden || since.is_none_or(|since| now.duration_since(since) <= GRACE) {
-                        return Err(setback);
-                    }
-                    Some(format!("members are left, which the App's account may not delete: {why}"))
+                    let is_forbidden = setback.delivery.message.contains("is forbidden: User");
+                    once_grace_is_over(setback, is_forbidden)?
                 }
             },
         };

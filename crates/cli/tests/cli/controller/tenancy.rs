@@ -77,6 +77,21 @@ fn an_app_does_and_sees_only_what_its_account_may() {
 }
 
 #[test]
+fn a_controller_that_has_lost_its_default_account_abandons_nothing_at_once() {
+    let case = Case::tenant("unflagged");
+    let controller = case.controller("");
+    case.put_app("shop", inline(&[map("a")]));
+    case.is_ready("shop");
+    assert!(controller.terminate());
+    case.kubectl("delete apps.lockage.dev/shop --wait=false");
+    let _without = Running::start(&case, &mut case.command("controller --listen 127.0.0.1:0 -n unflagged"));
+    case.reaches("shop", "NoServiceAccount");
+    case.patch("apps.lockage.dev/shop", json!({"spec": {"serviceAccountName": "deployer"}}));
+    until("the App goes", || !case.exists("apps.lockage.dev/shop"));
+    assert!(!case.exists("configmap/a"));
+}
+
+#[test]
 fn an_object_that_is_too_deep_to_parse_stops_no_other_app() {
     let case = Case::tenant("abyss");
     case.create(&[crd("abyss", false)]);
