@@ -1,28 +1,15 @@
 //! Follows every object of one of the controller's own kinds.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use lockage_core::object::text;
 use lockage_core::refusal::Refusal;
 use lockage_core::{Object, ObjectRef};
-use lockage_engine::cluster::{Call, Change, Endpoint};
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use lockage_engine::cluster::{Change, Endpoint};
+use serde_json::json;
 use tokio::time::sleep;
 
 use crate::context::Controller;
 use crate::watches::PAUSES;
-
-/// Stands in for a top-level field that the API server took, and that is nested past what the parser follows.
-pub const TOO_DEEP: &str = "nested too deeply to read";
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: Value,
-    #[serde(borrow)]
-    items: Vec<&'a RawValue>,
-}
 
 pub enum Update {
     /// The object as it is now, which may be as it was, or another of the same name.
@@ -79,7 +66,7 @@ impl Controller {
             known.insert(object.id());
             update(Update::Put(object));
         };
-        let mut version = self.list_all(&list, put).await?;
+        let mut version = self.cluster.each(endpoint, &list, put).await?;
         for id in unseen {
             known.remove(&id);
             update(Update::Gone(id));
@@ -106,37 +93,4 @@ impl Controller {
             sleep(*PAUSES.start()).await;
         }
     }
-
-    /// Hands over every item, and gives the list's version. Unlike the engine's lists, it outlasts an item that cannot
-    /// be parsed, which would otherwise keep every tenant's objects from the controller. Each change to such an item
-    /// still breaks the watch, and is seen in the next list.
-    async fn list_all(&self, list: &Call, mut put: impl FnMut(Object)) -> Result<String, Refusal> {
-        let first = list.clone().with("limit", "1000");
-        let mut call = first.clone();
-        loop {
-            let body = self.cluster.send(&call).await?;
-            let Page { metadata, items } =
-                serde_json::from_slice(&body).map_err(|_| Refusal::no_answer("the answer is not a list"))?;
-            items.into_iter().for_each(|item| put(Object(salvage(item))));
-            match text(&metadata["continue"]) {
-                "" => return Ok(text(&metadata["resourceVersion"]).to_owned()),
-                rest => call = first.clone().with("continue", rest),
-            }
-        }
-    }
-}
-
-/// A field is kept whole or not at all, since part of a spec could pass for a smaller app. `managedFields` can be as
-/// deep as the spec, and must not take the rest of the metadata with it.
-fn salvage(object: &RawValue) -> Value {
-    let field = |(name, value): (String, &RawValue)| {
-        let value = match name.as_str() {
-            "metadata" => salvage(value),
-            _ => serde_json::from_str(value.get()).unwrap_or_else(|_| TOO_DEEP.into()),
-        };
-        (name, value)
-    };
-    serde_json::from_str(object.get()).unwrap_or_else(|_| {
-        serde_json::from_str::<HashMap<_, _>>(object.get()).unwrap_or_default().into_iter().map(field).collect()
-    })
 }

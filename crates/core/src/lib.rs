@@ -27,6 +27,7 @@ pub mod record;
 pub mod refusal;
 pub mod release;
 pub mod report;
+pub mod salvage;
 pub mod scope;
 pub mod selector;
 pub mod spec;

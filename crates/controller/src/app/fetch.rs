@@ -6,6 +6,7 @@ use std::time::Duration;
 use lockage_core::app::{Delivery, State};
 use lockage_core::digest::{Digest, Hasher};
 use lockage_core::release::Content;
+use lockage_core::salvage::TOO_DEEP;
 use lockage_core::{AppId, Problem, pointer, words};
 use lockage_engine::cluster::Cluster;
 use lockage_source::{ClusterFacts, Rendered, Request, Unrendered};
@@ -15,7 +16,6 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::wish::Wish;
 use crate::account::NoAccount;
 use crate::context::Controller;
-use crate::mirror::TOO_DEEP;
 
 /// For one download, or one run of a program.
 const PATIENCE: Duration = Duration::from_secs(120);

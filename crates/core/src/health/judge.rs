@@ -13,6 +13,7 @@ use super::status::{is_blank, one_line, without_old_conditions};
 use super::{Health, Rules, Verdict, builtin, general, library};
 use crate::expression::Subject;
 use crate::object::{items, text};
+use crate::salvage::{self, TOO_DEEP};
 use crate::spec::HealthRule;
 use crate::{GroupKind, Object, scope};
 
@@ -77,7 +78,7 @@ impl Judge {
     }
 
     pub fn judge(&self, object: &Object, context: Context) -> Verdict {
-        let verdict = terminating(object).unwrap_or_else(|| {
+        let verdict = terminating(object).or_else(|| unread(object)).unwrap_or_else(|| {
             let current = without_old_conditions(object);
             let subject = Subject::new(&current);
             self.probed(self.health(object, &subject, context), &subject)
@@ -159,6 +160,11 @@ fn terminating(object: &Object) -> Option<Verdict> {
         false => format!("it is being deleted, and waits for its finalizers: {}", finalizers.join(", ")),
     };
     Some(Verdict::progressing("Terminating", message))
+}
+
+fn unread(object: &Object) -> Option<Verdict> {
+    salvage::lost_field(object)
+        .map(|field| Verdict::plain(Health::Unknown, "TooDeep", &format!("its {field} is {TOO_DEEP}")))
 }
 
 fn without_status(object: &Object, Context { has_status, now }: Context) -> Verdict {

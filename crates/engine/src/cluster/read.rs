@@ -1,7 +1,7 @@
 //! Answers as objects: one, or a list of them page by page.
 
 use lockage_core::refusal::Refusal;
-use lockage_core::{Object, ObjectRef};
+use lockage_core::{Object, ObjectRef, salvage};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -34,10 +34,9 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    /// It leaves out an object that is nested too deeply to parse, which is then asked for by name.
     pub fn parse(self) -> impl Iterator<Item = Object> {
         let Self { endpoint, items, .. } = self;
-        items.into_iter().filter_map(move |raw| Some(endpoint.as_ref()?.typed(serde_json::from_str(raw.get()).ok()?)))
+        items.into_iter().filter_map(move |raw| Some(endpoint.as_ref()?.typed(salvage::parse(&raw))))
     }
 }
 
@@ -90,30 +89,22 @@ impl Cluster {
         list: &Call,
         mut item: impl FnMut(Object),
     ) -> Result<String, Refusal> {
-        self.each_unparsed(list, |raw| serde_json::from_str(raw.get()).map(|object| item(endpoint.typed(object)))).await
+        self.each_unparsed(list, |raw| item(endpoint.typed(salvage::parse(raw)))).await
     }
 
     pub(crate) async fn listing(&self, endpoint: &Endpoint, list: &Call) -> Result<Listing, Refusal> {
         let mut items = Vec::new();
-        let keep = |raw: &RawValue| {
-            items.push(raw.to_owned());
-            Ok(())
-        };
-        let version = self.each_unparsed(list, keep).await?;
+        let version = self.each_unparsed(list, |raw| items.push(raw.to_owned())).await?;
         Ok(Listing { endpoint: Some(endpoint.clone()), items, version })
     }
 
-    async fn each_unparsed(
-        &self,
-        list: &Call,
-        mut item: impl FnMut(&RawValue) -> serde_json::Result<()>,
-    ) -> Result<String, Refusal> {
+    async fn each_unparsed(&self, list: &Call, mut item: impl FnMut(&RawValue)) -> Result<String, Refusal> {
         let first = first_page(list);
         let mut call = first.clone();
         loop {
             let body = self.send(&call).await?;
             let page: Page<'_> = serde_json::from_slice(&body).map_err(garbled)?;
-            page.items.into_iter().flatten().try_for_each(&mut item).map_err(garbled)?;
+            page.items.into_iter().flatten().for_each(&mut item);
             if page.metadata.r#continue.is_empty() {
                 return Ok(page.metadata.resource_version);
             }

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use http_body_util::BodyExt;
-use lockage_core::Object;
 use lockage_core::refusal::Refusal;
+use lockage_core::{Object, salvage};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use tokio::time::timeout;
 
 use super::{Body, Call, Cluster, Endpoint};
@@ -23,10 +24,11 @@ pub enum Change {
 }
 
 #[derive(Deserialize)]
-struct WatchEvent {
+struct WatchEvent<'a> {
     #[serde(rename = "type")]
     kind: String,
-    object: Object,
+    #[serde(borrow)]
+    object: &'a RawValue,
 }
 
 /// An open watch.
@@ -65,7 +67,7 @@ impl Cluster {
 impl Stream<'_> {
     /// None when the server has ended the watch in good order. After a refusal with the code 410, list again.
     pub async fn next(&mut self) -> Result<Option<Change>, Refusal> {
-        while let Some(WatchEvent { kind, object }) = self.event().await? {
+        while let Some((kind, object)) = self.event().await? {
             let change: fn(Object) -> Change = match kind.as_str() {
                 "ADDED" => Change::Added,
                 "MODIFIED" => Change::Modified,
@@ -82,12 +84,13 @@ impl Stream<'_> {
         Ok(None)
     }
 
-    async fn event(&mut self) -> Result<Option<WatchEvent>, Refusal> {
+    async fn event(&mut self) -> Result<Option<(String, Object)>, Refusal> {
         let mut searched = self.read;
         loop {
             if let Some(end) = self.buffer[searched..].iter().position(|byte| *byte == b'\n') {
                 let line = std::mem::replace(&mut self.read, searched + end + 1)..self.read;
-                return serde_json::from_slice(&self.buffer[line]).map(Some).map_err(|_| broken());
+                let WatchEvent { kind, object } = serde_json::from_slice(&self.buffer[line]).map_err(|_| broken())?;
+                return Ok(Some((kind, salvage::parse(object))));
             }
             self.buffer.drain(..std::mem::take(&mut self.read));
             searched = self.buffer.len();
