@@ -14,7 +14,7 @@ use lockage_core::write::manager_for;
 use lockage_core::{AppId, GroupKind, Object, ObjectRef, keys, scope};
 
 use crate::Error;
-use crate::cluster::{Cluster, Endpoint, Served, WINDOW};
+use crate::cluster::{Call, Cluster, Endpoint, Served, WINDOW};
 
 /// For more newcomers of one kind than this, a list of names is cheaper than a GET of each.
 const FEW: usize = 16;
@@ -31,8 +31,10 @@ pub struct Target<'a> {
 /// One kind in one namespace: the unit of listing and watching.
 pub type Collection = (Arc<Endpoint>, String);
 
-pub fn member_selector(app: &AppId) -> String {
-    format!("{}={},{}={}", keys::APP, app.name, keys::APP_NAMESPACE, app.namespace)
+/// The list of an app's members of one kind in one namespace.
+pub fn member_list(endpoint: &Endpoint, namespace: &str, app: &AppId) -> Call {
+    let selector = format!("{}={},{}={}", keys::APP, app.name, keys::APP_NAMESPACE, app.namespace);
+    endpoint.list(namespace).with("labelSelector", &selector)
 }
 
 /// Reads and judges one app's objects.
@@ -134,7 +136,7 @@ impl Observer {
         let mut unseen: HashMap<&str, usize> =
             indexes.iter().map(|index| (targets[*index].id.name.as_str(), *index)).collect();
         let mut found = Vec::with_capacity(indexes.len());
-        let list = endpoint.list(namespace).with("labelSelector", &member_selector(&self.app));
+        let list = member_list(endpoint, namespace, &self.app);
 
         if indexes.iter().any(|index| targets[*index].recallable) {
             let mut recall = |metadata: Object| {

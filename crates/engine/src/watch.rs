@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use crate::cluster::{Call, Change, Cluster, Endpoint, Listing};
-use crate::observe::{Collection, member_selector};
+use crate::observe::{Collection, member_list};
 
 /// Stands in for a run's own watches. It is given a kind, a namespace and a bell, which it rings whenever one of the
 /// app's members there may have changed, until what it returned is dropped.
@@ -51,9 +51,7 @@ impl Subject {
 
     pub fn list(&self, app: &AppId) -> Call {
         match self {
-            Self::Members((endpoint, namespace)) => {
-                endpoint.list(namespace).with("labelSelector", &member_selector(app))
-            }
+            Self::Members((endpoint, namespace)) => member_list(endpoint, namespace, app),
             Self::Related((endpoint, namespace)) if endpoint.kind.kind == "Event" => {
                 endpoint.list(namespace).with("fieldSelector", "type=Warning")
             }

@@ -7,7 +7,7 @@ use lockage_core::id::kinds;
 
 use crate::Error;
 use crate::cluster::{Cluster, first_page};
-use crate::observe::{Collection, member_selector};
+use crate::observe::{Collection, member_list};
 use crate::store::{AppKey, Stored};
 
 /// Returns once the lists are on their way. The next plan on `cluster` uses them, unless they have grown stale.
@@ -37,7 +37,7 @@ pub async fn read_ahead(cluster: &Cluster, app: &AppId) -> Result<(), Error> {
         }
     }
     for ((endpoint, namespace), entries) in collections {
-        let list = first_page(&endpoint.list(&namespace).with("labelSelector", &member_selector(app)));
+        let list = first_page(&member_list(&endpoint, &namespace, app));
         cluster.send_ahead(match entries[..] {
             _ if entries.iter().any(|(_, entry)| entry.settled.is_some()) => list.metadata_list(),
             [(id, _)] => endpoint.get(id),

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::{metadata, random_id};
 use crate::Error;
-use crate::cluster::{Cluster, Endpoint};
+use crate::cluster::{Call, Cluster, Endpoint};
 
 /// An object holds at most 1 MiB.
 const CHUNK: usize = 768 << 10;
@@ -38,6 +38,10 @@ impl Shelf {
         ObjectRef::new("", &self.endpoint().kind.kind, &app.namespace, name)
     }
 
+    pub fn get(self, app: &AppId, name: &str) -> Call {
+        self.endpoint().get(&self.id(app, name))
+    }
+
     pub fn object(self, app: &AppId, name: &str, part: &str, bytes: &[u8]) -> Value {
         let (metadata, data) = (metadata(app, name, part), json!({"bytes": BASE64_STANDARD.encode(bytes)}));
         match self {
@@ -52,7 +56,7 @@ impl Shelf {
 
     pub async fn read(self, cluster: &Cluster, app: &AppId, name: &str) -> Result<Option<Vec<u8>>, Refusal> {
         let field = if self == Self::Open { "binaryData" } else { "data" };
-        let object = cluster.get(&self.endpoint(), &self.id(app, name)).await?;
+        let object: Option<Object> = cluster.find(&self.get(app, name)).await?;
         Ok(object.map(|object| BASE64_STANDARD.decode(text(&object[field]["bytes"])).unwrap_or_default()))
     }
 }

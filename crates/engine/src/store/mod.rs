@@ -84,7 +84,7 @@ fn unencodable(error: std::io::Error) -> Error {
 }
 
 async fn read_head(cluster: &Cluster, app: &AppId) -> Result<Option<Object>, Error> {
-    let found = cluster.get(&Shelf::Open.endpoint(), &Shelf::Open.id(app, &head_name(app))).await;
+    let found = cluster.find(&Shelf::Open.get(app, &head_name(app))).await;
     found.map_err(Error::doing(format!("read the record of {app}")))
 }
 
@@ -107,7 +107,7 @@ pub struct AppKey {
 impl AppKey {
     /// The request that [`Self::load`] makes.
     pub fn call(app: &AppId) -> Call {
-        Shelf::Closed.endpoint().get(&Shelf::Closed.id(app, &key_name(app)))
+        Shelf::Closed.get(app, &key_name(app))
     }
 
     pub async fn load(cluster: &Cluster, app: &AppId) -> Result<Self, Error> {
