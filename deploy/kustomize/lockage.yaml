@@ -52,6 +52,490 @@ spec:
                 - Automatic
                 - Manual
                 type: string
+              canary:
+                description: Tries the new Pods of Deployments on a share of the traffic, before the Deployments are changed.
+                properties:
+                  route:
+                    description: An HTTPRoute that is to carry the exact weight. Without one, traffic is split by replicas.
+                    properties:
+                      name:
+                        description: Its name.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: That of the member of this name, or else of the first Deployment, unless set.
+                        maxLength: 4096
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  selector:
+                    description: The Deployments that get a canary. All unless set.
+                    properties:
+                      groupKind:
+                        description: Every object of this kind.
+                        properties:
+                          group:
+                            description: The API group, such as `apps`. Empty for the core group.
+                            maxLength: 4096
+                            type: string
+                          kind:
+                            description: The kind, such as `Deployment`.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                        required:
+                        - kind
+                        type: object
+                      label:
+                        description: Every object with these labels, whatever its kind.
+                        properties:
+                          matchExpressions:
+                            description: Requirements that must all hold.
+                            items:
+                              description: A requirement on one label.
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  maxLength: 4096
+                                  minLength: 1
+                                  type: string
+                                operator:
+                                  description: How the label relates to `values`.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: Required for `In` and `NotIn`, forbidden otherwise.
+                                  items:
+                                    maxLength: 4096
+                                    type: string
+                                  maxItems: 128
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            maxItems: 128
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              maxLength: 4096
+                              type: string
+                            description: Labels that must all be present with these values.
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give exactly one of matchLabels and matchExpressions
+                          rule: (has(self.matchLabels) && size(self.matchLabels) > 0) != (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                      name:
+                        description: Narrows the selection to objects of this name.
+                        maxLength: 4096
+                        type: string
+                      namespace:
+                        description: Narrows the selection to objects in this namespace.
+                        maxLength: 4096
+                        type: string
+                      type:
+                        description: What to select by.
+                        enum:
+                        - GroupKind
+                        - Label
+                        type: string
+                    required:
+                    - type
+                    type: object
+                    x-kubernetes-validations:
+                    - message: groupKind is required when type is GroupKind, and forbidden otherwise
+                      rule: (self.type == 'GroupKind') == has(self.groupKind)
+                    - message: label is required when type is Label, and forbidden otherwise
+                      rule: (self.type == 'Label') == has(self.label)
+                  steps:
+                    description: Taken in order. The real objects are written after the last.
+                    items:
+                      description: A share of the traffic, and then its time, its tests and its approval, in that order.
+                      properties:
+                        approval:
+                          description: With `Manual`, the step ends only when someone approves it.
+                          enum:
+                          - Automatic
+                          - Manual
+                          type: string
+                        for:
+                          description: How long the canary must serve without a break before its tests begin, such as `5m`.
+                          maxLength: 4096
+                          type: string
+                        tests:
+                          description: Tests that it must pass. They may use `{{ canary.name }}` and `{{ canary.namespace }}`.
+                          items:
+                            description: "A test that a revision must pass: a `name`, or `helmHooks`."
+                            properties:
+                              helmHooks:
+                                description: Stands for the Pods and Jobs that are Helm test hooks.
+                                type: boolean
+                              name:
+                                description: A Test among the manifests, or else in the app's home namespace.
+                                maxLength: 4096
+                                type: string
+                              namespace:
+                                description: Where it runs. That of the Test unless set.
+                                maxLength: 4096
+                                type: string
+                              spec:
+                                description: The test itself, written in place.
+                                properties:
+                                  historyLimit:
+                                    description: How many finished TestRuns are kept. 20 unless set.
+                                    format: int32
+                                    minimum: 0
+                                    type: integer
+                                  http:
+                                    description: One request, and the answer that passes.
+                                    properties:
+                                      body:
+                                        description: The body to send.
+                                        maxLength: 4096
+                                        type: string
+                                      bodyContains:
+                                        description: Text that the first MiB of the answer must hold.
+                                        maxLength: 4096
+                                        type: string
+                                      headers:
+                                        additionalProperties:
+                                          maxLength: 4096
+                                          type: string
+                                        description: Headers to send.
+                                        type: object
+                                      method:
+                                        description: "`GET` unless set."
+                                        maxLength: 4096
+                                        type: string
+                                      status:
+                                        description: The status that passes. Any below 400 unless set.
+                                        format: int32
+                                        minimum: 0
+                                        type: integer
+                                      url:
+                                        description: Where to send it.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - url
+                                    type: object
+                                  job:
+                                    description: A JobSpec. The test passes when the Job completes.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  metric:
+                                    description: A Prometheus query, and the values that pass.
+                                    properties:
+                                      count:
+                                        description: How many measurements are made, at most 100. 1 unless set.
+                                        format: int32
+                                        minimum: 0
+                                        type: integer
+                                      failureLimit:
+                                        description: How many of them may fail, or find no value. 0 unless set.
+                                        format: int32
+                                        minimum: 0
+                                        type: integer
+                                      interval:
+                                        description: The time between measurements. `30s` unless set.
+                                        maxLength: 4096
+                                        type: string
+                                      max:
+                                        description: The greatest value that passes.
+                                        format: double
+                                        type: number
+                                      min:
+                                        description: The least value that passes.
+                                        format: double
+                                        type: number
+                                      prometheus:
+                                        description: Whom to ask, and what.
+                                        properties:
+                                          headers:
+                                            additionalProperties:
+                                              maxLength: 4096
+                                              type: string
+                                            description: Headers to send, such as `X-Scope-OrgID`.
+                                            type: object
+                                          query:
+                                            description: PromQL that gives one number.
+                                            maxLength: 4096
+                                            minLength: 1
+                                            type: string
+                                          secretRef:
+                                            description: A Secret of the Test's namespace, with a `token`, or a `username` and a `password`.
+                                            properties:
+                                              name:
+                                                description: The Secret's name.
+                                                maxLength: 4096
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - name
+                                            type: object
+                                          url:
+                                            description: Its address, up to but without `/api/v1`.
+                                            maxLength: 4096
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - url
+                                        - query
+                                        type: object
+                                    required:
+                                    - prometheus
+                                    type: object
+                                  resource:
+                                    description: An object to create, and what judges it.
+                                    properties:
+                                      failureProbes:
+                                        description: It fails as soon as one of these holds.
+                                        items:
+                                          description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                          properties:
+                                            cel:
+                                              description: An expression is true.
+                                              properties:
+                                                expression:
+                                                  description: CEL over `self` and the object's top-level keys.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                message:
+                                                  description: Shown while the expression is not true.
+                                                  maxLength: 4096
+                                                  type: string
+                                              required:
+                                              - expression
+                                              type: object
+                                            conditionEqual:
+                                              description: A condition has this status.
+                                              properties:
+                                                status:
+                                                  description: "`\"True\"` or `\"False\"`."
+                                                  enum:
+                                                  - "True"
+                                                  - "False"
+                                                  type: string
+                                                type:
+                                                  description: The condition's type, such as `Ready`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - type
+                                              - status
+                                              type: object
+                                            fieldValue:
+                                              description: A field has this value.
+                                              properties:
+                                                fieldPath:
+                                                  description: A path, such as `status.phase`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                value:
+                                                  description: Numbers and booleans compare by their text.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              - value
+                                              type: object
+                                            fieldsEqual:
+                                              description: Two fields are equal.
+                                              properties:
+                                                fieldA:
+                                                  description: A path, such as `spec.replicas`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                fieldB:
+                                                  description: A path, such as `status.readyReplicas`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldA
+                                              - fieldB
+                                              type: object
+                                            type:
+                                              description: Which member is used.
+                                              enum:
+                                              - ConditionEqual
+                                              - FieldsEqual
+                                              - FieldValue
+                                              - CEL
+                                              type: string
+                                          required:
+                                          - type
+                                          type: object
+                                          x-kubernetes-validations:
+                                          - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                            rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                          - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                            rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                          - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                            rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                          - message: cel is required when type is CEL, and forbidden otherwise
+                                            rule: (self.type == 'CEL') == has(self.cel)
+                                        maxItems: 128
+                                        type: array
+                                      object:
+                                        description: The whole object. Each attempt gives it a name and a namespace.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      probes:
+                                        description: It passes when all of these hold.
+                                        items:
+                                          description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                          properties:
+                                            cel:
+                                              description: An expression is true.
+                                              properties:
+                                                expression:
+                                                  description: CEL over `self` and the object's top-level keys.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                message:
+                                                  description: Shown while the expression is not true.
+                                                  maxLength: 4096
+                                                  type: string
+                                              required:
+                                              - expression
+                                              type: object
+                                            conditionEqual:
+                                              description: A condition has this status.
+                                              properties:
+                                                status:
+                                                  description: "`\"True\"` or `\"False\"`."
+                                                  enum:
+                                                  - "True"
+                                                  - "False"
+                                                  type: string
+                                                type:
+                                                  description: The condition's type, such as `Ready`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - type
+                                              - status
+                                              type: object
+                                            fieldValue:
+                                              description: A field has this value.
+                                              properties:
+                                                fieldPath:
+                                                  description: A path, such as `status.phase`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                value:
+                                                  description: Numbers and booleans compare by their text.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              - value
+                                              type: object
+                                            fieldsEqual:
+                                              description: Two fields are equal.
+                                              properties:
+                                                fieldA:
+                                                  description: A path, such as `spec.replicas`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                fieldB:
+                                                  description: A path, such as `status.readyReplicas`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldA
+                                              - fieldB
+                                              type: object
+                                            type:
+                                              description: Which member is used.
+                                              enum:
+                                              - ConditionEqual
+                                              - FieldsEqual
+                                              - FieldValue
+                                              - CEL
+                                              type: string
+                                          required:
+                                          - type
+                                          type: object
+                                          x-kubernetes-validations:
+                                          - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                            rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                          - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                            rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                          - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                            rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                          - message: cel is required when type is CEL, and forbidden otherwise
+                                            rule: (self.type == 'CEL') == has(self.cel)
+                                        maxItems: 128
+                                        type: array
+                                    required:
+                                    - object
+                                    type: object
+                                  retries:
+                                    description: How often a failed attempt is repeated, at most 10 times. A suite's is the default for its Tests.
+                                    format: int32
+                                    minimum: 0
+                                    type: integer
+                                  serviceAccountName:
+                                    description: The ServiceAccount, of the Test's namespace, that the controller runs its TestRuns as.
+                                    maxLength: 4096
+                                    type: string
+                                  suite:
+                                    description: Other Tests, run in order until one fails.
+                                    items:
+                                      description: A Test of the same namespace.
+                                      properties:
+                                        name:
+                                          description: The Test's name.
+                                          maxLength: 4096
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 128
+                                    type: array
+                                  timeout:
+                                    description: How long one attempt, or one of a metric's queries, may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                                    maxLength: 4096
+                                    type: string
+                                type: object
+                            type: object
+                          maxItems: 128
+                          type: array
+                        weight:
+                          description: The canary's share of the traffic, in percent.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                      required:
+                      - weight
+                      type: object
+                    maxItems: 20
+                    minItems: 1
+                    type: array
+                required:
+                - steps
+                type: object
               cluster:
                 description: Delivers the app to another cluster or namespace. What its sources and tests name is still read in the App's own namespace.
                 properties:
@@ -746,6 +1230,358 @@ spec:
                           rule: (self.type == 'GroupKind') == has(self.groupKind)
                         - message: label is required when type is Label, and forbidden otherwise
                           rule: (self.type == 'Label') == has(self.label)
+                      maxItems: 128
+                      type: array
+                    tests:
+                      description: Tests that must pass, in order, once the phase is healthy and before the next is written.
+                      items:
+                        description: "A test that a revision must pass: a `name`, or `helmHooks`."
+                        properties:
+                          helmHooks:
+                            description: Stands for the Pods and Jobs that are Helm test hooks.
+                            type: boolean
+                          name:
+                            description: A Test among the manifests, or else in the app's home namespace.
+                            maxLength: 4096
+                            type: string
+                          namespace:
+                            description: Where it runs. That of the Test unless set.
+                            maxLength: 4096
+                            type: string
+                          spec:
+                            description: The test itself, written in place.
+                            properties:
+                              historyLimit:
+                                description: How many finished TestRuns are kept. 20 unless set.
+                                format: int32
+                                minimum: 0
+                                type: integer
+                              http:
+                                description: One request, and the answer that passes.
+                                properties:
+                                  body:
+                                    description: The body to send.
+                                    maxLength: 4096
+                                    type: string
+                                  bodyContains:
+                                    description: Text that the first MiB of the answer must hold.
+                                    maxLength: 4096
+                                    type: string
+                                  headers:
+                                    additionalProperties:
+                                      maxLength: 4096
+                                      type: string
+                                    description: Headers to send.
+                                    type: object
+                                  method:
+                                    description: "`GET` unless set."
+                                    maxLength: 4096
+                                    type: string
+                                  status:
+                                    description: The status that passes. Any below 400 unless set.
+                                    format: int32
+                                    minimum: 0
+                                    type: integer
+                                  url:
+                                    description: Where to send it.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - url
+                                type: object
+                              job:
+                                description: A JobSpec. The test passes when the Job completes.
+                                x-kubernetes-preserve-unknown-fields: true
+                              metric:
+                                description: A Prometheus query, and the values that pass.
+                                properties:
+                                  count:
+                                    description: How many measurements are made, at most 100. 1 unless set.
+                                    format: int32
+                                    minimum: 0
+                                    type: integer
+                                  failureLimit:
+                                    description: How many of them may fail, or find no value. 0 unless set.
+                                    format: int32
+                                    minimum: 0
+                                    type: integer
+                                  interval:
+                                    description: The time between measurements. `30s` unless set.
+                                    maxLength: 4096
+                                    type: string
+                                  max:
+                                    description: The greatest value that passes.
+                                    format: double
+                                    type: number
+                                  min:
+                                    description: The least value that passes.
+                                    format: double
+                                    type: number
+                                  prometheus:
+                                    description: Whom to ask, and what.
+                                    properties:
+                                      headers:
+                                        additionalProperties:
+                                          maxLength: 4096
+                                          type: string
+                                        description: Headers to send, such as `X-Scope-OrgID`.
+                                        type: object
+                                      query:
+                                        description: PromQL that gives one number.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                      secretRef:
+                                        description: A Secret of the Test's namespace, with a `token`, or a `username` and a `password`.
+                                        properties:
+                                          name:
+                                            description: The Secret's name.
+                                            maxLength: 4096
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - name
+                                        type: object
+                                      url:
+                                        description: Its address, up to but without `/api/v1`.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - url
+                                    - query
+                                    type: object
+                                required:
+                                - prometheus
+                                type: object
+                              resource:
+                                description: An object to create, and what judges it.
+                                properties:
+                                  failureProbes:
+                                    description: It fails as soon as one of these holds.
+                                    items:
+                                      description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                      properties:
+                                        cel:
+                                          description: An expression is true.
+                                          properties:
+                                            expression:
+                                              description: CEL over `self` and the object's top-level keys.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                            message:
+                                              description: Shown while the expression is not true.
+                                              maxLength: 4096
+                                              type: string
+                                          required:
+                                          - expression
+                                          type: object
+                                        conditionEqual:
+                                          description: A condition has this status.
+                                          properties:
+                                            status:
+                                              description: "`\"True\"` or `\"False\"`."
+                                              enum:
+                                              - "True"
+                                              - "False"
+                                              type: string
+                                            type:
+                                              description: The condition's type, such as `Ready`.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - type
+                                          - status
+                                          type: object
+                                        fieldValue:
+                                          description: A field has this value.
+                                          properties:
+                                            fieldPath:
+                                              description: A path, such as `status.phase`.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                            value:
+                                              description: Numbers and booleans compare by their text.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                          - value
+                                          type: object
+                                        fieldsEqual:
+                                          description: Two fields are equal.
+                                          properties:
+                                            fieldA:
+                                              description: A path, such as `spec.replicas`.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                            fieldB:
+                                              description: A path, such as `status.readyReplicas`.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldA
+                                          - fieldB
+                                          type: object
+                                        type:
+                                          description: Which member is used.
+                                          enum:
+                                          - ConditionEqual
+                                          - FieldsEqual
+                                          - FieldValue
+                                          - CEL
+                                          type: string
+                                      required:
+                                      - type
+                                      type: object
+                                      x-kubernetes-validations:
+                                      - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                        rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                      - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                        rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                      - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                        rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                      - message: cel is required when type is CEL, and forbidden otherwise
+                                        rule: (self.type == 'CEL') == has(self.cel)
+                                    maxItems: 128
+                                    type: array
+                                  object:
+                                    description: The whole object. Each attempt gives it a name and a namespace.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  probes:
+                                    description: It passes when all of these hold.
+                                    items:
+                                      description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                      properties:
+                                        cel:
+                                          description: An expression is true.
+                                          properties:
+                                            expression:
+                                              description: CEL over `self` and the object's top-level keys.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                            message:
+                                              description: Shown while the expression is not true.
+                                              maxLength: 4096
+                                              type: string
+                                          required:
+                                          - expression
+                                          type: object
+                                        conditionEqual:
+                                          description: A condition has this status.
+                                          properties:
+                                            status:
+                                              description: "`\"True\"` or `\"False\"`."
+                                              enum:
+                                              - "True"
+                                              - "False"
+                                              type: string
+                                            type:
+                                              description: The condition's type, such as `Ready`.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - type
+                                          - status
+                                          type: object
+                                        fieldValue:
+                                          description: A field has this value.
+                                          properties:
+                                            fieldPath:
+                                              description: A path, such as `status.phase`.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                            value:
+                                              description: Numbers and booleans compare by their text.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                          - value
+                                          type: object
+                                        fieldsEqual:
+                                          description: Two fields are equal.
+                                          properties:
+                                            fieldA:
+                                              description: A path, such as `spec.replicas`.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                            fieldB:
+                                              description: A path, such as `status.readyReplicas`.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - fieldA
+                                          - fieldB
+                                          type: object
+                                        type:
+                                          description: Which member is used.
+                                          enum:
+                                          - ConditionEqual
+                                          - FieldsEqual
+                                          - FieldValue
+                                          - CEL
+                                          type: string
+                                      required:
+                                      - type
+                                      type: object
+                                      x-kubernetes-validations:
+                                      - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                        rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                      - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                        rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                      - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                        rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                      - message: cel is required when type is CEL, and forbidden otherwise
+                                        rule: (self.type == 'CEL') == has(self.cel)
+                                    maxItems: 128
+                                    type: array
+                                required:
+                                - object
+                                type: object
+                              retries:
+                                description: How often a failed attempt is repeated, at most 10 times. A suite's is the default for its Tests.
+                                format: int32
+                                minimum: 0
+                                type: integer
+                              serviceAccountName:
+                                description: The ServiceAccount, of the Test's namespace, that the controller runs its TestRuns as.
+                                maxLength: 4096
+                                type: string
+                              suite:
+                                description: Other Tests, run in order until one fails.
+                                items:
+                                  description: A Test of the same namespace.
+                                  properties:
+                                    name:
+                                      description: The Test's name.
+                                      maxLength: 4096
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 128
+                                type: array
+                              timeout:
+                                description: How long one attempt, or one of a metric's queries, may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                                maxLength: 4096
+                                type: string
+                            type: object
+                        type: object
                       maxItems: 128
                       type: array
                   required:
@@ -1538,6 +2374,68 @@ spec:
                         job:
                           description: A JobSpec. The test passes when the Job completes.
                           x-kubernetes-preserve-unknown-fields: true
+                        metric:
+                          description: A Prometheus query, and the values that pass.
+                          properties:
+                            count:
+                              description: How many measurements are made, at most 100. 1 unless set.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            failureLimit:
+                              description: How many of them may fail, or find no value. 0 unless set.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            interval:
+                              description: The time between measurements. `30s` unless set.
+                              maxLength: 4096
+                              type: string
+                            max:
+                              description: The greatest value that passes.
+                              format: double
+                              type: number
+                            min:
+                              description: The least value that passes.
+                              format: double
+                              type: number
+                            prometheus:
+                              description: Whom to ask, and what.
+                              properties:
+                                headers:
+                                  additionalProperties:
+                                    maxLength: 4096
+                                    type: string
+                                  description: Headers to send, such as `X-Scope-OrgID`.
+                                  type: object
+                                query:
+                                  description: PromQL that gives one number.
+                                  maxLength: 4096
+                                  minLength: 1
+                                  type: string
+                                secretRef:
+                                  description: A Secret of the Test's namespace, with a `token`, or a `username` and a `password`.
+                                  properties:
+                                    name:
+                                      description: The Secret's name.
+                                      maxLength: 4096
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                url:
+                                  description: Its address, up to but without `/api/v1`.
+                                  maxLength: 4096
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - url
+                              - query
+                              type: object
+                          required:
+                          - prometheus
+                          type: object
                         resource:
                           description: An object to create, and what judges it.
                           properties:
@@ -1760,7 +2658,7 @@ spec:
                           maxItems: 128
                           type: array
                         timeout:
-                          description: How long one attempt may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                          description: How long one attempt, or one of a metric's queries, may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
                           maxLength: 4096
                           type: string
                       type: object
@@ -1773,6 +2671,139 @@ spec:
               observedGeneration: -1
             description: What the controller has done with the App, and how its members are.
             properties:
+              canary:
+                description: The active revision's canary, while it runs or after it has failed.
+                properties:
+                  approval:
+                    description: "While the step waits for approval: the value of `lockage.dev/approved` that gives it."
+                    type: string
+                  deployments:
+                    description: Each Deployment's replicas and weight in this step.
+                    items:
+                      description: What a step's weight comes to for one Deployment.
+                      properties:
+                        canary:
+                          description: The canary's name.
+                          type: string
+                        name:
+                          description: The Deployment's name.
+                          type: string
+                        namespace:
+                          description: The namespace of both.
+                          type: string
+                        replicas:
+                          description: The canary's replicas.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        routed:
+                          description: Whether a route carries that weight. If not, it follows from the replicas.
+                          type: boolean
+                        stableReplicas:
+                          description: The Deployment's replicas when the step began.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        weight:
+                          description: The share of the traffic that the canary really gets, in percent.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                      type: object
+                    type: array
+                  message:
+                    description: For people.
+                    type: string
+                  of:
+                    description: How many steps there are.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  state:
+                    description: In one word.
+                    enum:
+                    - Pending
+                    - Running
+                    - AwaitingApproval
+                    - Promoting
+                    - Promoted
+                    - Failed
+                    type: string
+                  step:
+                    description: The step that it has reached, from 1.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  tests:
+                    description: The tests of the latest step that has run any, with their last measurements.
+                    items:
+                      description: How one test of a run stands.
+                      properties:
+                        at:
+                          description: "In a rollout: the phase or the canary's step that waits for it."
+                          type: string
+                        attempt:
+                          description: Counted from 1.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        finished:
+                          description: When the verdict came.
+                          type: string
+                        log:
+                          description: The tail of its Pod's log, where there is one.
+                          type: string
+                        measurements:
+                          description: A metric test's, oldest first.
+                          items:
+                            description: One answer to a metric test's query.
+                            properties:
+                              attempt:
+                                description: The test's attempt, counted from 1.
+                                format: int32
+                                minimum: 0
+                                type: integer
+                              message:
+                                description: Why it failed.
+                                type: string
+                              passed:
+                                description: Whether it is a number within the limits.
+                                type: boolean
+                              time:
+                                description: When it was made.
+                                type: string
+                              value:
+                                description: Absent where the server gave no number.
+                                format: double
+                                type: number
+                            type: object
+                          type: array
+                        message:
+                          description: Why the latest finished attempt failed.
+                          type: string
+                        name:
+                          description: The Test's name.
+                          type: string
+                        phase:
+                          description: One that follows a failure stays Pending.
+                          enum:
+                          - Pending
+                          - Running
+                          - Passed
+                          - Failed
+                          - Aborted
+                          type: string
+                        started:
+                          description: When the latest attempt began.
+                          type: string
+                      type: object
+                    type: array
+                  weight:
+                    description: The greatest share of the traffic that any of its Deployments has now, in percent.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
               commit:
                 description: The commit that the active revision came from.
                 type: string
@@ -2184,6 +3215,490 @@ spec:
                     - Automatic
                     - Manual
                     type: string
+                  canary:
+                    description: Tries the new Pods of Deployments on a share of the traffic, before the Deployments are changed.
+                    properties:
+                      route:
+                        description: An HTTPRoute that is to carry the exact weight. Without one, traffic is split by replicas.
+                        properties:
+                          name:
+                            description: Its name.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: That of the member of this name, or else of the first Deployment, unless set.
+                            maxLength: 4096
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      selector:
+                        description: The Deployments that get a canary. All unless set.
+                        properties:
+                          groupKind:
+                            description: Every object of this kind.
+                            properties:
+                              group:
+                                description: The API group, such as `apps`. Empty for the core group.
+                                maxLength: 4096
+                                type: string
+                              kind:
+                                description: The kind, such as `Deployment`.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                            required:
+                            - kind
+                            type: object
+                          label:
+                            description: Every object with these labels, whatever its kind.
+                            properties:
+                              matchExpressions:
+                                description: Requirements that must all hold.
+                                items:
+                                  description: A requirement on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 4096
+                                      minLength: 1
+                                      type: string
+                                    operator:
+                                      description: How the label relates to `values`.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for `In` and `NotIn`, forbidden otherwise.
+                                      items:
+                                        maxLength: 4096
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                maxItems: 128
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  maxLength: 4096
+                                  type: string
+                                description: Labels that must all be present with these values.
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give exactly one of matchLabels and matchExpressions
+                              rule: (has(self.matchLabels) && size(self.matchLabels) > 0) != (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                          name:
+                            description: Narrows the selection to objects of this name.
+                            maxLength: 4096
+                            type: string
+                          namespace:
+                            description: Narrows the selection to objects in this namespace.
+                            maxLength: 4096
+                            type: string
+                          type:
+                            description: What to select by.
+                            enum:
+                            - GroupKind
+                            - Label
+                            type: string
+                        required:
+                        - type
+                        type: object
+                        x-kubernetes-validations:
+                        - message: groupKind is required when type is GroupKind, and forbidden otherwise
+                          rule: (self.type == 'GroupKind') == has(self.groupKind)
+                        - message: label is required when type is Label, and forbidden otherwise
+                          rule: (self.type == 'Label') == has(self.label)
+                      steps:
+                        description: Taken in order. The real objects are written after the last.
+                        items:
+                          description: A share of the traffic, and then its time, its tests and its approval, in that order.
+                          properties:
+                            approval:
+                              description: With `Manual`, the step ends only when someone approves it.
+                              enum:
+                              - Automatic
+                              - Manual
+                              type: string
+                            for:
+                              description: How long the canary must serve without a break before its tests begin, such as `5m`.
+                              maxLength: 4096
+                              type: string
+                            tests:
+                              description: Tests that it must pass. They may use `{{ canary.name }}` and `{{ canary.namespace }}`.
+                              items:
+                                description: "A test that a revision must pass: a `name`, or `helmHooks`."
+                                properties:
+                                  helmHooks:
+                                    description: Stands for the Pods and Jobs that are Helm test hooks.
+                                    type: boolean
+                                  name:
+                                    description: A Test among the manifests, or else in the app's home namespace.
+                                    maxLength: 4096
+                                    type: string
+                                  namespace:
+                                    description: Where it runs. That of the Test unless set.
+                                    maxLength: 4096
+                                    type: string
+                                  spec:
+                                    description: The test itself, written in place.
+                                    properties:
+                                      historyLimit:
+                                        description: How many finished TestRuns are kept. 20 unless set.
+                                        format: int32
+                                        minimum: 0
+                                        type: integer
+                                      http:
+                                        description: One request, and the answer that passes.
+                                        properties:
+                                          body:
+                                            description: The body to send.
+                                            maxLength: 4096
+                                            type: string
+                                          bodyContains:
+                                            description: Text that the first MiB of the answer must hold.
+                                            maxLength: 4096
+                                            type: string
+                                          headers:
+                                            additionalProperties:
+                                              maxLength: 4096
+                                              type: string
+                                            description: Headers to send.
+                                            type: object
+                                          method:
+                                            description: "`GET` unless set."
+                                            maxLength: 4096
+                                            type: string
+                                          status:
+                                            description: The status that passes. Any below 400 unless set.
+                                            format: int32
+                                            minimum: 0
+                                            type: integer
+                                          url:
+                                            description: Where to send it.
+                                            maxLength: 4096
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - url
+                                        type: object
+                                      job:
+                                        description: A JobSpec. The test passes when the Job completes.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      metric:
+                                        description: A Prometheus query, and the values that pass.
+                                        properties:
+                                          count:
+                                            description: How many measurements are made, at most 100. 1 unless set.
+                                            format: int32
+                                            minimum: 0
+                                            type: integer
+                                          failureLimit:
+                                            description: How many of them may fail, or find no value. 0 unless set.
+                                            format: int32
+                                            minimum: 0
+                                            type: integer
+                                          interval:
+                                            description: The time between measurements. `30s` unless set.
+                                            maxLength: 4096
+                                            type: string
+                                          max:
+                                            description: The greatest value that passes.
+                                            format: double
+                                            type: number
+                                          min:
+                                            description: The least value that passes.
+                                            format: double
+                                            type: number
+                                          prometheus:
+                                            description: Whom to ask, and what.
+                                            properties:
+                                              headers:
+                                                additionalProperties:
+                                                  maxLength: 4096
+                                                  type: string
+                                                description: Headers to send, such as `X-Scope-OrgID`.
+                                                type: object
+                                              query:
+                                                description: PromQL that gives one number.
+                                                maxLength: 4096
+                                                minLength: 1
+                                                type: string
+                                              secretRef:
+                                                description: A Secret of the Test's namespace, with a `token`, or a `username` and a `password`.
+                                                properties:
+                                                  name:
+                                                    description: The Secret's name.
+                                                    maxLength: 4096
+                                                    minLength: 1
+                                                    type: string
+                                                required:
+                                                - name
+                                                type: object
+                                              url:
+                                                description: Its address, up to but without `/api/v1`.
+                                                maxLength: 4096
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - url
+                                            - query
+                                            type: object
+                                        required:
+                                        - prometheus
+                                        type: object
+                                      resource:
+                                        description: An object to create, and what judges it.
+                                        properties:
+                                          failureProbes:
+                                            description: It fails as soon as one of these holds.
+                                            items:
+                                              description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                              properties:
+                                                cel:
+                                                  description: An expression is true.
+                                                  properties:
+                                                    expression:
+                                                      description: CEL over `self` and the object's top-level keys.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                    message:
+                                                      description: Shown while the expression is not true.
+                                                      maxLength: 4096
+                                                      type: string
+                                                  required:
+                                                  - expression
+                                                  type: object
+                                                conditionEqual:
+                                                  description: A condition has this status.
+                                                  properties:
+                                                    status:
+                                                      description: "`\"True\"` or `\"False\"`."
+                                                      enum:
+                                                      - "True"
+                                                      - "False"
+                                                      type: string
+                                                    type:
+                                                      description: The condition's type, such as `Ready`.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                  required:
+                                                  - type
+                                                  - status
+                                                  type: object
+                                                fieldValue:
+                                                  description: A field has this value.
+                                                  properties:
+                                                    fieldPath:
+                                                      description: A path, such as `status.phase`.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                    value:
+                                                      description: Numbers and booleans compare by their text.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                  required:
+                                                  - fieldPath
+                                                  - value
+                                                  type: object
+                                                fieldsEqual:
+                                                  description: Two fields are equal.
+                                                  properties:
+                                                    fieldA:
+                                                      description: A path, such as `spec.replicas`.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                    fieldB:
+                                                      description: A path, such as `status.readyReplicas`.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                  required:
+                                                  - fieldA
+                                                  - fieldB
+                                                  type: object
+                                                type:
+                                                  description: Which member is used.
+                                                  enum:
+                                                  - ConditionEqual
+                                                  - FieldsEqual
+                                                  - FieldValue
+                                                  - CEL
+                                                  type: string
+                                              required:
+                                              - type
+                                              type: object
+                                              x-kubernetes-validations:
+                                              - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                                rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                              - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                                rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                              - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                                rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                              - message: cel is required when type is CEL, and forbidden otherwise
+                                                rule: (self.type == 'CEL') == has(self.cel)
+                                            maxItems: 128
+                                            type: array
+                                          object:
+                                            description: The whole object. Each attempt gives it a name and a namespace.
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          probes:
+                                            description: It passes when all of these hold.
+                                            items:
+                                              description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                              properties:
+                                                cel:
+                                                  description: An expression is true.
+                                                  properties:
+                                                    expression:
+                                                      description: CEL over `self` and the object's top-level keys.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                    message:
+                                                      description: Shown while the expression is not true.
+                                                      maxLength: 4096
+                                                      type: string
+                                                  required:
+                                                  - expression
+                                                  type: object
+                                                conditionEqual:
+                                                  description: A condition has this status.
+                                                  properties:
+                                                    status:
+                                                      description: "`\"True\"` or `\"False\"`."
+                                                      enum:
+                                                      - "True"
+                                                      - "False"
+                                                      type: string
+                                                    type:
+                                                      description: The condition's type, such as `Ready`.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                  required:
+                                                  - type
+                                                  - status
+                                                  type: object
+                                                fieldValue:
+                                                  description: A field has this value.
+                                                  properties:
+                                                    fieldPath:
+                                                      description: A path, such as `status.phase`.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                    value:
+                                                      description: Numbers and booleans compare by their text.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                  required:
+                                                  - fieldPath
+                                                  - value
+                                                  type: object
+                                                fieldsEqual:
+                                                  description: Two fields are equal.
+                                                  properties:
+                                                    fieldA:
+                                                      description: A path, such as `spec.replicas`.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                    fieldB:
+                                                      description: A path, such as `status.readyReplicas`.
+                                                      maxLength: 4096
+                                                      minLength: 1
+                                                      type: string
+                                                  required:
+                                                  - fieldA
+                                                  - fieldB
+                                                  type: object
+                                                type:
+                                                  description: Which member is used.
+                                                  enum:
+                                                  - ConditionEqual
+                                                  - FieldsEqual
+                                                  - FieldValue
+                                                  - CEL
+                                                  type: string
+                                              required:
+                                              - type
+                                              type: object
+                                              x-kubernetes-validations:
+                                              - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                                rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                              - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                                rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                              - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                                rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                              - message: cel is required when type is CEL, and forbidden otherwise
+                                                rule: (self.type == 'CEL') == has(self.cel)
+                                            maxItems: 128
+                                            type: array
+                                        required:
+                                        - object
+                                        type: object
+                                      retries:
+                                        description: How often a failed attempt is repeated, at most 10 times. A suite's is the default for its Tests.
+                                        format: int32
+                                        minimum: 0
+                                        type: integer
+                                      serviceAccountName:
+                                        description: The ServiceAccount, of the Test's namespace, that the controller runs its TestRuns as.
+                                        maxLength: 4096
+                                        type: string
+                                      suite:
+                                        description: Other Tests, run in order until one fails.
+                                        items:
+                                          description: A Test of the same namespace.
+                                          properties:
+                                            name:
+                                              description: The Test's name.
+                                              maxLength: 4096
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - name
+                                          type: object
+                                        maxItems: 128
+                                        type: array
+                                      timeout:
+                                        description: How long one attempt, or one of a metric's queries, may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                                        maxLength: 4096
+                                        type: string
+                                    type: object
+                                type: object
+                              maxItems: 128
+                              type: array
+                            weight:
+                              description: The canary's share of the traffic, in percent.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                          required:
+                          - weight
+                          type: object
+                        maxItems: 20
+                        minItems: 1
+                        type: array
+                    required:
+                    - steps
+                    type: object
                   cluster:
                     description: Delivers the app to another cluster or namespace. What its sources and tests name is still read in the App's own namespace.
                     properties:
@@ -2878,6 +4393,358 @@ spec:
                               rule: (self.type == 'GroupKind') == has(self.groupKind)
                             - message: label is required when type is Label, and forbidden otherwise
                               rule: (self.type == 'Label') == has(self.label)
+                          maxItems: 128
+                          type: array
+                        tests:
+                          description: Tests that must pass, in order, once the phase is healthy and before the next is written.
+                          items:
+                            description: "A test that a revision must pass: a `name`, or `helmHooks`."
+                            properties:
+                              helmHooks:
+                                description: Stands for the Pods and Jobs that are Helm test hooks.
+                                type: boolean
+                              name:
+                                description: A Test among the manifests, or else in the app's home namespace.
+                                maxLength: 4096
+                                type: string
+                              namespace:
+                                description: Where it runs. That of the Test unless set.
+                                maxLength: 4096
+                                type: string
+                              spec:
+                                description: The test itself, written in place.
+                                properties:
+                                  historyLimit:
+                                    description: How many finished TestRuns are kept. 20 unless set.
+                                    format: int32
+                                    minimum: 0
+                                    type: integer
+                                  http:
+                                    description: One request, and the answer that passes.
+                                    properties:
+                                      body:
+                                        description: The body to send.
+                                        maxLength: 4096
+                                        type: string
+                                      bodyContains:
+                                        description: Text that the first MiB of the answer must hold.
+                                        maxLength: 4096
+                                        type: string
+                                      headers:
+                                        additionalProperties:
+                                          maxLength: 4096
+                                          type: string
+                                        description: Headers to send.
+                                        type: object
+                                      method:
+                                        description: "`GET` unless set."
+                                        maxLength: 4096
+                                        type: string
+                                      status:
+                                        description: The status that passes. Any below 400 unless set.
+                                        format: int32
+                                        minimum: 0
+                                        type: integer
+                                      url:
+                                        description: Where to send it.
+                                        maxLength: 4096
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - url
+                                    type: object
+                                  job:
+                                    description: A JobSpec. The test passes when the Job completes.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  metric:
+                                    description: A Prometheus query, and the values that pass.
+                                    properties:
+                                      count:
+                                        description: How many measurements are made, at most 100. 1 unless set.
+                                        format: int32
+                                        minimum: 0
+                                        type: integer
+                                      failureLimit:
+                                        description: How many of them may fail, or find no value. 0 unless set.
+                                        format: int32
+                                        minimum: 0
+                                        type: integer
+                                      interval:
+                                        description: The time between measurements. `30s` unless set.
+                                        maxLength: 4096
+                                        type: string
+                                      max:
+                                        description: The greatest value that passes.
+                                        format: double
+                                        type: number
+                                      min:
+                                        description: The least value that passes.
+                                        format: double
+                                        type: number
+                                      prometheus:
+                                        description: Whom to ask, and what.
+                                        properties:
+                                          headers:
+                                            additionalProperties:
+                                              maxLength: 4096
+                                              type: string
+                                            description: Headers to send, such as `X-Scope-OrgID`.
+                                            type: object
+                                          query:
+                                            description: PromQL that gives one number.
+                                            maxLength: 4096
+                                            minLength: 1
+                                            type: string
+                                          secretRef:
+                                            description: A Secret of the Test's namespace, with a `token`, or a `username` and a `password`.
+                                            properties:
+                                              name:
+                                                description: The Secret's name.
+                                                maxLength: 4096
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - name
+                                            type: object
+                                          url:
+                                            description: Its address, up to but without `/api/v1`.
+                                            maxLength: 4096
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - url
+                                        - query
+                                        type: object
+                                    required:
+                                    - prometheus
+                                    type: object
+                                  resource:
+                                    description: An object to create, and what judges it.
+                                    properties:
+                                      failureProbes:
+                                        description: It fails as soon as one of these holds.
+                                        items:
+                                          description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                          properties:
+                                            cel:
+                                              description: An expression is true.
+                                              properties:
+                                                expression:
+                                                  description: CEL over `self` and the object's top-level keys.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                message:
+                                                  description: Shown while the expression is not true.
+                                                  maxLength: 4096
+                                                  type: string
+                                              required:
+                                              - expression
+                                              type: object
+                                            conditionEqual:
+                                              description: A condition has this status.
+                                              properties:
+                                                status:
+                                                  description: "`\"True\"` or `\"False\"`."
+                                                  enum:
+                                                  - "True"
+                                                  - "False"
+                                                  type: string
+                                                type:
+                                                  description: The condition's type, such as `Ready`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - type
+                                              - status
+                                              type: object
+                                            fieldValue:
+                                              description: A field has this value.
+                                              properties:
+                                                fieldPath:
+                                                  description: A path, such as `status.phase`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                value:
+                                                  description: Numbers and booleans compare by their text.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              - value
+                                              type: object
+                                            fieldsEqual:
+                                              description: Two fields are equal.
+                                              properties:
+                                                fieldA:
+                                                  description: A path, such as `spec.replicas`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                fieldB:
+                                                  description: A path, such as `status.readyReplicas`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldA
+                                              - fieldB
+                                              type: object
+                                            type:
+                                              description: Which member is used.
+                                              enum:
+                                              - ConditionEqual
+                                              - FieldsEqual
+                                              - FieldValue
+                                              - CEL
+                                              type: string
+                                          required:
+                                          - type
+                                          type: object
+                                          x-kubernetes-validations:
+                                          - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                            rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                          - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                            rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                          - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                            rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                          - message: cel is required when type is CEL, and forbidden otherwise
+                                            rule: (self.type == 'CEL') == has(self.cel)
+                                        maxItems: 128
+                                        type: array
+                                      object:
+                                        description: The whole object. Each attempt gives it a name and a namespace.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      probes:
+                                        description: It passes when all of these hold.
+                                        items:
+                                          description: One thing that must be true. The member that `type` names is required, and the others are forbidden.
+                                          properties:
+                                            cel:
+                                              description: An expression is true.
+                                              properties:
+                                                expression:
+                                                  description: CEL over `self` and the object's top-level keys.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                message:
+                                                  description: Shown while the expression is not true.
+                                                  maxLength: 4096
+                                                  type: string
+                                              required:
+                                              - expression
+                                              type: object
+                                            conditionEqual:
+                                              description: A condition has this status.
+                                              properties:
+                                                status:
+                                                  description: "`\"True\"` or `\"False\"`."
+                                                  enum:
+                                                  - "True"
+                                                  - "False"
+                                                  type: string
+                                                type:
+                                                  description: The condition's type, such as `Ready`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - type
+                                              - status
+                                              type: object
+                                            fieldValue:
+                                              description: A field has this value.
+                                              properties:
+                                                fieldPath:
+                                                  description: A path, such as `status.phase`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                value:
+                                                  description: Numbers and booleans compare by their text.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              - value
+                                              type: object
+                                            fieldsEqual:
+                                              description: Two fields are equal.
+                                              properties:
+                                                fieldA:
+                                                  description: A path, such as `spec.replicas`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                                fieldB:
+                                                  description: A path, such as `status.readyReplicas`.
+                                                  maxLength: 4096
+                                                  minLength: 1
+                                                  type: string
+                                              required:
+                                              - fieldA
+                                              - fieldB
+                                              type: object
+                                            type:
+                                              description: Which member is used.
+                                              enum:
+                                              - ConditionEqual
+                                              - FieldsEqual
+                                              - FieldValue
+                                              - CEL
+                                              type: string
+                                          required:
+                                          - type
+                                          type: object
+                                          x-kubernetes-validations:
+                                          - message: conditionEqual is required when type is ConditionEqual, and forbidden otherwise
+                                            rule: (self.type == 'ConditionEqual') == has(self.conditionEqual)
+                                          - message: fieldsEqual is required when type is FieldsEqual, and forbidden otherwise
+                                            rule: (self.type == 'FieldsEqual') == has(self.fieldsEqual)
+                                          - message: fieldValue is required when type is FieldValue, and forbidden otherwise
+                                            rule: (self.type == 'FieldValue') == has(self.fieldValue)
+                                          - message: cel is required when type is CEL, and forbidden otherwise
+                                            rule: (self.type == 'CEL') == has(self.cel)
+                                        maxItems: 128
+                                        type: array
+                                    required:
+                                    - object
+                                    type: object
+                                  retries:
+                                    description: How often a failed attempt is repeated, at most 10 times. A suite's is the default for its Tests.
+                                    format: int32
+                                    minimum: 0
+                                    type: integer
+                                  serviceAccountName:
+                                    description: The ServiceAccount, of the Test's namespace, that the controller runs its TestRuns as.
+                                    maxLength: 4096
+                                    type: string
+                                  suite:
+                                    description: Other Tests, run in order until one fails.
+                                    items:
+                                      description: A Test of the same namespace.
+                                      properties:
+                                        name:
+                                          description: The Test's name.
+                                          maxLength: 4096
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 128
+                                    type: array
+                                  timeout:
+                                    description: How long one attempt, or one of a metric's queries, may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                                    maxLength: 4096
+                                    type: string
+                                type: object
+                            type: object
                           maxItems: 128
                           type: array
                       required:
@@ -3670,6 +5537,68 @@ spec:
                             job:
                               description: A JobSpec. The test passes when the Job completes.
                               x-kubernetes-preserve-unknown-fields: true
+                            metric:
+                              description: A Prometheus query, and the values that pass.
+                              properties:
+                                count:
+                                  description: How many measurements are made, at most 100. 1 unless set.
+                                  format: int32
+                                  minimum: 0
+                                  type: integer
+                                failureLimit:
+                                  description: How many of them may fail, or find no value. 0 unless set.
+                                  format: int32
+                                  minimum: 0
+                                  type: integer
+                                interval:
+                                  description: The time between measurements. `30s` unless set.
+                                  maxLength: 4096
+                                  type: string
+                                max:
+                                  description: The greatest value that passes.
+                                  format: double
+                                  type: number
+                                min:
+                                  description: The least value that passes.
+                                  format: double
+                                  type: number
+                                prometheus:
+                                  description: Whom to ask, and what.
+                                  properties:
+                                    headers:
+                                      additionalProperties:
+                                        maxLength: 4096
+                                        type: string
+                                      description: Headers to send, such as `X-Scope-OrgID`.
+                                      type: object
+                                    query:
+                                      description: PromQL that gives one number.
+                                      maxLength: 4096
+                                      minLength: 1
+                                      type: string
+                                    secretRef:
+                                      description: A Secret of the Test's namespace, with a `token`, or a `username` and a `password`.
+                                      properties:
+                                        name:
+                                          description: The Secret's name.
+                                          maxLength: 4096
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    url:
+                                      description: Its address, up to but without `/api/v1`.
+                                      maxLength: 4096
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - url
+                                  - query
+                                  type: object
+                              required:
+                              - prometheus
+                              type: object
                             resource:
                               description: An object to create, and what judges it.
                               properties:
@@ -3892,7 +5821,7 @@ spec:
                               maxItems: 128
                               type: array
                             timeout:
-                              description: How long one attempt may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                              description: How long one attempt, or one of a metric's queries, may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
                               maxLength: 4096
                               type: string
                           type: object
@@ -4208,6 +6137,65 @@ spec:
                               job:
                                 description: A JobSpec. The test passes when the Job completes.
                                 x-kubernetes-preserve-unknown-fields: true
+                              metric:
+                                description: A Prometheus query, and the values that pass.
+                                properties:
+                                  count:
+                                    description: How many measurements are made, at most 100. 1 unless set.
+                                    format: int32
+                                    minimum: 0
+                                    type: integer
+                                  failureLimit:
+                                    description: How many of them may fail, or find no value. 0 unless set.
+                                    format: int32
+                                    minimum: 0
+                                    type: integer
+                                  interval:
+                                    description: The time between measurements. `30s` unless set.
+                                    maxLength: 4096
+                                    type: string
+                                  max:
+                                    description: The greatest value that passes.
+                                    format: double
+                                    type: number
+                                  min:
+                                    description: The least value that passes.
+                                    format: double
+                                    type: number
+                                  prometheus:
+                                    description: Whom to ask, and what.
+                                    properties:
+                                      headers:
+                                        additionalProperties:
+                                          maxLength: 4096
+                                          type: string
+                                        description: Headers to send, such as `X-Scope-OrgID`.
+                                        type: object
+                                      query:
+                                        description: PromQL that gives one number.
+                                        maxLength: 4096
+                                        type: string
+                                      secretRef:
+                                        description: A Secret of the Test's namespace, with a `token`, or a `username` and a `password`.
+                                        properties:
+                                          name:
+                                            description: The Secret's name.
+                                            maxLength: 4096
+                                            type: string
+                                        required:
+                                        - name
+                                        type: object
+                                      url:
+                                        description: Its address, up to but without `/api/v1`.
+                                        maxLength: 4096
+                                        type: string
+                                    required:
+                                    - url
+                                    - query
+                                    type: object
+                                required:
+                                - prometheus
+                                type: object
                               resource:
                                 description: An object to create, and what judges it.
                                 properties:
@@ -4417,7 +6405,7 @@ spec:
                                 maxItems: 128
                                 type: array
                               timeout:
-                                description: How long one attempt may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                                description: How long one attempt, or one of a metric's queries, may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
                                 maxLength: 4096
                                 type: string
                             type: object
@@ -4752,7 +6740,7 @@ spec:
         description: A Job, an HTTP check, any resource judged by probes, or a suite of other Tests.
         properties:
           spec:
-            description: Exactly one of `job`, `http`, `resource` and `suite`.
+            description: Exactly one of `job`, `http`, `resource`, `metric` and `suite`.
             properties:
               historyLimit:
                 description: How many finished TestRuns are kept. 20 unless set.
@@ -4796,6 +6784,65 @@ spec:
                 description: A JobSpec. The test passes when the Job completes.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              metric:
+                description: A Prometheus query, and the values that pass.
+                properties:
+                  count:
+                    description: How many measurements are made, at most 100. 1 unless set.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  failureLimit:
+                    description: How many of them may fail, or find no value. 0 unless set.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  interval:
+                    description: The time between measurements. `30s` unless set.
+                    maxLength: 4096
+                    type: string
+                  max:
+                    description: The greatest value that passes.
+                    format: double
+                    type: number
+                  min:
+                    description: The least value that passes.
+                    format: double
+                    type: number
+                  prometheus:
+                    description: Whom to ask, and what.
+                    properties:
+                      headers:
+                        additionalProperties:
+                          maxLength: 4096
+                          type: string
+                        description: Headers to send, such as `X-Scope-OrgID`.
+                        type: object
+                      query:
+                        description: PromQL that gives one number.
+                        maxLength: 4096
+                        type: string
+                      secretRef:
+                        description: A Secret of the Test's namespace, with a `token`, or a `username` and a `password`.
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            maxLength: 4096
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      url:
+                        description: Its address, up to but without `/api/v1`.
+                        maxLength: 4096
+                        type: string
+                    required:
+                    - url
+                    - query
+                    type: object
+                required:
+                - prometheus
+                type: object
               resource:
                 description: An object to create, and what judges it.
                 properties:
@@ -5005,13 +7052,13 @@ spec:
                 maxItems: 128
                 type: array
               timeout:
-                description: How long one attempt may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+                description: How long one attempt, or one of a metric's queries, may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
                 maxLength: 4096
                 type: string
             type: object
             x-kubernetes-validations:
-            - message: give exactly one of job, http, resource and suite
-              rule: "(has(self.job) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.resource) ? 1 : 0) + (has(self.suite) ? 1 : 0) == 1"
+            - message: give exactly one of job, http, resource, metric and suite
+              rule: "(has(self.job) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.resource) ? 1 : 0) + (has(self.metric) ? 1 : 0) + (has(self.suite) ? 1 : 0) == 1"
           status:
             x-kubernetes-preserve-unknown-fields: true
         type: object
@@ -5225,6 +7272,9 @@ spec:
                 items:
                   description: How one test of a run stands.
                   properties:
+                    at:
+                      description: "In a rollout: the phase or the canary's step that waits for it."
+                      type: string
                     attempt:
                       description: Counted from 1.
                       format: int32
@@ -5236,6 +7286,31 @@ spec:
                     log:
                       description: The tail of its Pod's log, where there is one.
                       type: string
+                    measurements:
+                      description: A metric test's, oldest first.
+                      items:
+                        description: One answer to a metric test's query.
+                        properties:
+                          attempt:
+                            description: The test's attempt, counted from 1.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          message:
+                            description: Why it failed.
+                            type: string
+                          passed:
+                            description: Whether it is a number within the limits.
+                            type: boolean
+                          time:
+                            description: When it was made.
+                            type: string
+                          value:
+                            description: Absent where the server gave no number.
+                            format: double
+                            type: number
+                        type: object
+                      type: array
                     message:
                       description: Why the latest finished attempt failed.
                       type: string

@@ -25,7 +25,7 @@ pub use self::cluster::Relay;
 
 pub use self::error::Error;
 pub use self::event::{Event, Listener};
-pub use self::ops::{Ending, Proposal, Review, Single, deliver};
+pub use self::ops::{Ending, Proposal, Review, Single, abort_canary, approve_canary, deliver};
 pub use self::plan::{Plan, Use, read_ahead};
 pub use self::record::{Leadership, Ownership, amend_target_record, apps, claim, owner, target_record};
 #[doc(hidden)]

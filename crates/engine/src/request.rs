@@ -66,6 +66,12 @@ pub struct Options {
     pub claims: Arc<Claims>,
     /// The Fleet's revision that an apply delivers. It is stored in the same write as any revision that the run begins.
     pub fleet_revision: Option<u64>,
+    /// Take no step of the App's canary, and remove one that runs.
+    pub skip_canary: bool,
+    /// What someone has approved. It passes the canary's step that it names.
+    pub approved: Option<String>,
+    /// The App's latest request to reconcile. The controller tries a failed canary again only after a newer one.
+    pub asked: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 
 use lockage_core::app::{APPROVED, PlanStatus};
+use lockage_core::rollout::canary::CanaryStatus;
 use lockage_core::{ObjectRef, words};
 use serde_json::json;
 
@@ -11,7 +12,7 @@ use crate::flow::controlled::Controlled;
 use crate::flow::deliver::ask;
 use crate::flow::exit::{Exit, Failure};
 use crate::flow::fleet::{Steered, refuse_fleet_flags};
-use crate::flow::session::Session;
+use crate::flow::session::{Read, Session};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -35,14 +36,52 @@ pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
         return Steered(app).forget(session, &args.forget_target).await;
     }
     refuse_fleet_flags(&[("--forget-target", !args.forget_target.is_empty())])?;
-    let (object, status) = app.read().await?;
-    let Some(plan) = status.plan.filter(|_| object.generation() == Some(status.observed_generation)) else {
-        return Err(Failure::Other(format!("{} has no plan that waits for approval", app.app)));
+    let (object, status) = match app.read().await {
+        Ok(read) => read,
+        Err(failure) => return of_command_line(session, &args, &app).await?.ok_or(failure),
     };
-    if let Some(stale) = args.digest.as_ref().filter(|digest| **digest != plan.digest) {
-        return Err(Failure::Other(format!("the plan is now {}, not {stale}; review it again", plan.digest)));
+    let is_current = object.generation() == Some(status.observed_generation);
+    let (digest, message) = match (status.plan, status.canary) {
+        (_, Some(canary @ CanaryStatus { approval: Some(_), .. })) if is_current => {
+            (consent_to_step(&args, &app, canary).await?, "the canary's step is approved".to_owned())
+        }
+        (Some(plan), _) if is_current => {
+            consent(&args, &app, &plan.digest, || output::passage(&describe(&plan))).await?;
+            (plan.digest.clone(), format!("plan {} is approved, for as long as it does not change", plan.digest))
+        }
+        _ => return Err(Failure::Other(format!("{} has no plan that waits for approval", app.app))),
+    };
+    app.patch(json!({"metadata": {"annotations": {APPROVED: digest}}})).await?;
+    app.report(session, "Approved", &message);
+    Ok(Exit::Done)
+}
+
+/// For an app that has no App in the cluster. None if it has no record either, or is the controller's.
+async fn of_command_line(session: &mut Session, args: &Args, named: &Controlled) -> Result<Option<Exit>, Failure> {
+    let Read::Apps(files) = session.read(&args.app) else { return Ok(None) };
+    let chosen = session.named_in(files, &args.app).await?;
+    let (cluster, app) = session.open(&chosen).await?;
+    let Ok(None) = lockage_engine::owner(&cluster, &app).await else { return Ok(None) };
+    let record = lockage_engine::status::record(&cluster, &app).await?;
+    let Some(canary) = CanaryStatus::of(&record, &app).filter(|canary| canary.approval.is_some()) else {
+        return Err(Failure::Other(format!("{app} has no canary step that waits for approval")));
+    };
+    let approval = consent_to_step(args, named, canary).await?;
+    lockage_engine::approve_canary(&cluster, &app, &approval, &session.options().who).await?;
+    named.report(session, "Approved", "the canary's step is approved; the next `lockage apply` goes on from it");
+    Ok(Some(Exit::Done))
+}
+
+async fn consent_to_step(args: &Args, app: &Controlled, canary: CanaryStatus) -> Result<String, Failure> {
+    let approval = canary.approval.clone().unwrap_or_default();
+    consent(args, app, &approval, || output::canary::to_approve(&canary)).await.map(|()| approval)
+}
+
+async fn consent(args: &Args, app: &Controlled, digest: &str, show: impl FnOnce()) -> Result<(), Failure> {
+    if let Some(stale) = args.digest.as_ref().filter(|given| *given != digest) {
+        return Err(Failure::Other(format!("the plan is now {digest}, not {stale}; review it again")));
     }
-    output::passage(&describe(&plan));
+    show();
     if !args.yes && args.digest.is_none() {
         if !std::io::stdin().is_terminal() {
             return Err(Failure::Usage("there is no terminal to ask on; pass the plan's digest, or --yes".into()));
@@ -51,9 +90,7 @@ pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
             return Err(Failure::Other("declined, so nothing was approved".into()));
         }
     }
-    app.patch(json!({"metadata": {"annotations": {APPROVED: plan.digest}}})).await?;
-    app.report(session, "Approved", &format!("plan {} is approved, for as long as it does not change", plan.digest));
-    Ok(Exit::Done)
+    Ok(())
 }
 
 fn describe(plan: &PlanStatus) -> String {

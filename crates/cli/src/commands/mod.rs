@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod abort;
 mod absent;
 mod apply;
 mod approve;
@@ -86,8 +87,10 @@ pub enum Command {
     RenderWorker,
     /// Install or upgrade the controller and its CRDs, as an app
     Install(install::Args),
-    /// Approve the plan, or the held deletions, that an App in the cluster waits with
+    /// Approve a canary's step, or the plan or held deletions that an App in the cluster waits with
     Approve(approve::Args),
+    /// Remove an app's canary and fail its revision; the stable objects stay as they are
+    Abort(abort::Args),
     /// Have the controller read an App's sources now
     Reconcile(reconcile::Args),
     /// Stop the controller from fetching and writing for an App
@@ -129,6 +132,7 @@ impl Command {
             Self::RenderWorker => render_worker::run().await,
             Self::Install(args) => install::run(session, args).await,
             Self::Approve(args) => approve::run(session, args).await,
+            Self::Abort(args) => abort::run(session, args).await,
             Self::Reconcile(args) => reconcile::run(session, args).await,
             Self::Suspend(args) => suspend::run(session, args).await,
             Self::Resume(args) => resume::run(session, args).await,

@@ -180,6 +180,9 @@ pub struct Permissions {
     /// After adopting a Helm release's objects, delete Helm's record of it
     #[arg(long)]
     pub retire_helm_release: bool,
+    /// Take none of the App's canary steps, and remove a canary that runs
+    #[arg(long)]
+    pub skip_canary: bool,
     /// The most that may be pruned, as a count or a share of the app
     #[arg(long, value_name = "N|P%")]
     pub max_prune: Option<Limit>,
@@ -230,6 +233,7 @@ impl Permissions {
             adopt: self.adopt,
             take_over: self.take_over,
             retire_helm: self.retire_helm_release,
+            skip_canary: self.skip_canary,
             guards,
             ..options
         }

@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, IsTerminal, stderr, stdin};
 use std::sync::Arc;
+use std::time::Duration;
 
-use lockage_core::rollout::report::Report;
+use lockage_core::rollout::canary::CanaryStatus;
+use lockage_core::rollout::report::{Change, Report, State};
 use lockage_engine::cluster::Cluster;
 use lockage_engine::{Error, Event, Listener, Plan, Request, Review, Stop};
 use tokio::signal::unix::{SignalKind, signal};
@@ -13,6 +15,8 @@ use crate::flow::args::RunArgs;
 use crate::flow::exit::{Exit, Failure};
 use crate::flow::session::Session;
 use crate::output::{self, Stream};
+
+const ANSWER_PATIENCE: Duration = Duration::from_secs(300);
 
 /// Refuses at once, before any slow work, a run that would have to ask and cannot.
 pub fn require_consent(run: &RunArgs, stdin_is_a_source: bool) -> Result<(), Failure> {
@@ -70,13 +74,51 @@ pub async fn deliver_once_prepared(
         has_just_accepted = offers && ask(question.into()).await;
         Review::Approved { retire_helm: has_just_accepted }
     };
-    let report = lockage_engine::deliver(cluster, request, &stop, review).await?;
+    let mut report = lockage_engine::deliver(cluster, request, &stop, review).await?;
     session.progress.clear();
+    while let Some(approval) = report.awaited_approval()
+        && is_approved(cluster, request, &stop).await?
+    {
+        let mut request = request.clone();
+        (request.options.approved, request.options.expect) = (Some(approval.to_owned()), None);
+        // Consent was given to what the first plan showed, and to no more.
+        let is_shown = |it: &Change| report.changes.iter().any(|old| (&old.id, old.action) == (&it.id, it.action));
+        let review = async |_: &Plan, next: &Report| {
+            let is_same = next.revision == report.revision && next.changes.iter().all(is_shown);
+            if is_same || run.yes {
+                return Review::Waived;
+            }
+            output::note("the cluster has changed meanwhile, and with it the plan");
+            output::plan(Stream::Err, next, verbose);
+            match ask(format!("Make these changes on {}?", cluster.server())).await {
+                true => Review::Approved { retire_helm: false },
+                false => Review::Declined,
+            }
+        };
+        let mut next = lockage_engine::deliver(cluster, &request, &stop, review).await?;
+        session.progress.clear();
+        next.changes.splice(..0, report.changes.into_iter().filter(|change| change.state == State::Done));
+        report = next;
+    }
     let fresh_warnings =
         report.warnings.iter().filter(|warning| shown.as_ref().is_none_or(|shown| !shown.warnings.contains(warning)));
     output::warnings(&fresh_warnings.cloned().collect::<Vec<_>>());
     output::conclude(session.json(), &report, shown.as_ref(), verbose);
     Ok(Exit::of(&report))
+}
+
+/// Asks at a canary's step, where there is a terminal. A pipeline may have one too, so the question does not stand for ever.
+async fn is_approved(cluster: &Cluster, request: &Request, stop: &Stop) -> Result<bool, Error> {
+    if !stdin().is_terminal() || !stderr().is_terminal() {
+        return Ok(false);
+    }
+    let record = lockage_engine::status::record(cluster, request.app()).await?;
+    CanaryStatus::of(&record, request.app()).iter().for_each(output::canary::to_approve);
+    Ok(tokio::select! {
+        answer = ask("Go on from this step?".into()) => answer,
+        () = tokio::time::sleep(request.options.timeout.unwrap_or(ANSWER_PATIENCE)) => false,
+        () = stop.requested() => false,
+    })
 }
 
 /// The first signal stops the run in good order. The second does not wait for that.

@@ -1,6 +1,7 @@
 //! All printing. Data goes to stdout, and progress, warnings and errors to stderr.
 
 mod board;
+pub mod canary;
 mod diff;
 pub mod fleet;
 pub mod many;

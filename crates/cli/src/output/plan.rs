@@ -85,9 +85,10 @@ pub(super) fn totals(report: &Report) -> String {
     }
 }
 
-/// The changes, and then the tests.
+/// The changes, and then the canary and the tests.
 pub(super) fn steps(page: &mut Page, report: &Report, verbose: bool) {
     changes(page, &report.changes.iter().collect::<Vec<_>>(), verbose);
+    report.canary.iter().for_each(|canary| super::canary::planned(page, canary));
     super::runs::steps(page, &report.tests);
 }
 

@@ -24,7 +24,7 @@ pub(super) fn tree(page: &mut Page, resource: &Resource) {
     }
 }
 
-fn status_page(Overview { of_members: status, delivery, .. }: &Overview<Status>, most: usize) -> Page {
+fn status_page(Overview { of_members: status, delivery, canary, .. }: &Overview<Status>, most: usize) -> Page {
     let mut page = Page::new(Stream::Out);
     let (health, healthy) = (
         status.health.to_string(),
@@ -44,6 +44,7 @@ fn status_page(Overview { of_members: status, delivery, .. }: &Overview<Status>,
     for reason in &reasons {
         page.plain("  ").plain(reason).end();
     }
+    canary.iter().for_each(|canary| super::canary::standing(&mut page, canary));
     if !status.message.is_empty() {
         page.plain(&status.message).end();
     }

@@ -1,7 +1,7 @@
 //! Tests, as a plan foretells them and as a run leaves them.
 
 use console::Style;
-use lockage_core::checks::{Phase, RunState, StepState};
+use lockage_core::checks::{Measurement, Phase, RunState, StepState};
 
 use super::page::{Page, Stream};
 
@@ -25,13 +25,35 @@ pub(super) fn steps(page: &mut Page, steps: &[StepState]) {
             Phase::Aborted => "✗ aborted",
         };
         page.plain("  ").styled(&style(step.phase), &format!("{word:<10}")).plain(&format!("Test {}", step.name));
+        if !step.at.is_empty() {
+            page.dim(&format!("  ({})", step.at));
+        }
         if step.attempt > 1 {
             page.dim(&format!("  (attempt {})", step.attempt));
         }
         page.end();
+        measurements(page, &step.measurements);
         for line in step.log.lines().filter(|_| step.phase != Phase::Passed) {
             page.dim("      | ").plain(line).end();
         }
+    }
+}
+
+/// The values in a row, and beneath them why each of the last few failed.
+fn measurements(page: &mut Page, all: &[Measurement]) {
+    if all.is_empty() {
+        return;
+    }
+    page.dim("      measured:");
+    for Measurement { value, passed, .. } in all {
+        let style = style(if *passed { Phase::Passed } else { Phase::Failed });
+        page.plain(" ").styled(&style, &value.map_or("-".into(), |value| format!("{:?}", value as f32)));
+    }
+    page.end();
+    let mut faults: Vec<_> = all.iter().filter(|it| !it.passed).map(|it| &it.message).collect();
+    faults.dedup();
+    for fault in faults.iter().skip(faults.len().saturating_sub(3)) {
+        page.dim("      | ").plain(fault).end();
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod app_tests;
+mod canary;
 mod case;
 mod causes;
 mod charts;

@@ -105,6 +105,7 @@ impl EngineRun {
     /// `cluster`, telling the App's task how the run goes.
     fn listening(&self, cluster: &Cluster, idle: Arc<Notify>) -> Cluster {
         let (inbox, id) = (self.slot.inbox.clone(), self.id.clone());
+        let has_canary = self.desired.spec.has_canary;
         let listener = move |event| match event {
             Event::Phase { name, number, of } => inbox.note(|notes| {
                 let progress = notes.progress.get_or_insert_default();
@@ -118,8 +119,11 @@ impl EngineRun {
                     (progress.rollout.phase, progress.rollout.number, progress.rollout.of) =
                         (first.phase.clone(), 1, 1);
                 }
-                progress.rollout.waiting_for = resources.iter().take(MOST_AWAITED).map(Into::into).collect();
-                notes.recorded |= !std::mem::replace(&mut progress.is_waiting, true);
+                let awaited: Vec<_> = resources.iter().take(MOST_AWAITED).map(Into::into).collect();
+                let before = std::mem::replace(&mut progress.rollout.waiting_for, awaited);
+                // A canary's steps and measurements are told only by the record.
+                let is_news = before != progress.rollout.waiting_for && has_canary;
+                notes.recorded |= !std::mem::replace(&mut progress.is_waiting, true) || is_news;
                 idle.notify_one();
             }),
             Event::Warning(text) => tracing::warn!(kind = "App", namespace = id.namespace, name = id.name, "{text}"),
@@ -137,7 +141,9 @@ impl EngineRun {
             &self.desired.uid,
             self.desired.control().service_account_name.clone(),
         ));
-        Options { who, web, witness, owner: Some(self.desired.uid.clone()), keep_going: true, ..Options::default() }
+        let Desired { uid, approved, reconcile, .. } = &*self.desired;
+        let (owner, approved, asked) = (Some(uid.clone()), approved.clone(), reconcile.clone());
+        Options { who, web, witness, owner, approved, asked, keep_going: true, ..Options::default() }
     }
 
     /// Gives the hold, if the App has come to point away from its members and that is not approved.
@@ -314,6 +320,10 @@ impl EngineRun {
             let pin = self.desired.pin.as_ref().zip(mark.map(|mark| plan.seal(mark)));
             let pinned = pin.is_some_and(|(pin, mark)| pin.holds(mark, plan.has_content_of(pin.source)));
             let (situation, lacks_rights) = (Situation { pinned, ..plan.situation() }, plan.lacks_rights());
+            if let Some(why) = plan.failed_canary().filter(|_| intent == Intent::Deliver && !pinned) {
+                let remedy = "it is tried again when the source changes, or after `lockage reconcile`";
+                return Err(Failure::new(State::Failed, format!("{why}; {remedy}")));
+            }
             let ruling = (!proposal.is_refused())
                 .then(|| rule(intent, situation, report, manual, self.desired.approved.as_deref()));
             match pin {

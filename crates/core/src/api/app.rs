@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::control::{DEFAULT_INTERVAL, parse_interval};
 use super::{
-    AppTest, Approval, Assignment, DataKind, DeletionPolicy, Dependency, DriftPolicy, ExposedCondition, HealthRule,
-    Image, Patch, PostBuild, Probe, RemoteCluster, Source, Suspension,
+    AppTest, Approval, Assignment, Canary, DataKind, DeletionPolicy, Dependency, DriftPolicy, ExposedCondition,
+    HealthRule, Image, Patch, PostBuild, Probe, RemoteCluster, Source, Suspension,
 };
 use crate::object::selector::Selector;
 
@@ -82,6 +82,9 @@ pub struct AppSpec {
     /// Tests that a revision must pass, in order, after its last gate and before anything is pruned.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<AppTest>,
+    /// Tries the new Pods of Deployments on a share of the traffic, before the Deployments are changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary: Option<Canary>,
     /// Returns to the last good revision when a new one fails.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rollback_on_failure: bool,
@@ -146,6 +149,10 @@ pub struct Phase {
     /// Overrides the app's setting for this phase's objects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub collision_protection: Option<CollisionProtection>,
+    /// Tests that must pass, in order, once the phase is healthy and before the next is written.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub tests: Vec<AppTest>,
 }
 
 /// An object written in its phase.
@@ -234,6 +241,19 @@ pub enum CountOrText {
 impl AppSpec {
     pub fn interval(&self) -> Duration {
         self.interval.as_deref().and_then(parse_interval).unwrap_or(DEFAULT_INTERVAL)
+    }
+
+    /// Each of its lists of tests, with where it stands in the spec.
+    pub fn test_lists(&self) -> Vec<(String, &Vec<AppTest>)> {
+        let phases = (0..).zip(&self.phases).map(|(at, phase)| (format!("/phases/{at}/tests"), &phase.tests));
+        let steps = (0..).zip(self.canary.iter().flat_map(|canary| &canary.steps));
+        let steps = steps.map(|(at, step)| (format!("/canary/steps/{at}/tests"), &step.tests));
+        phases.chain(steps).chain([("/tests".to_owned(), &self.tests)]).collect()
+    }
+
+    pub(crate) fn test_lists_mut(&mut self) -> impl Iterator<Item = &mut Vec<AppTest>> {
+        let steps = self.canary.iter_mut().flat_map(|canary| &mut canary.steps).map(|step| &mut step.tests);
+        self.phases.iter_mut().map(|phase| &mut phase.tests).chain(steps).chain([&mut self.tests])
     }
 
     /// When a suspension ends by itself.

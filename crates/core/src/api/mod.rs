@@ -2,6 +2,7 @@
 
 mod app;
 mod assignment;
+mod canary;
 mod cluster;
 pub mod condition;
 mod control;
@@ -20,6 +21,7 @@ mod validate;
 
 pub use self::app::*;
 pub use self::assignment::*;
+pub use self::canary::*;
 pub use self::cluster::*;
 pub use self::control::*;
 pub(crate) use self::defaults::is_default;

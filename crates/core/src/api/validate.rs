@@ -40,8 +40,9 @@ impl AppSpec {
         for (index, probe) in self.progression_probes.iter().enumerate() {
             probe.validate(&format!("/progressionProbes/{index}"), &mut problems);
         }
-        for (index, test) in self.tests.iter().enumerate() {
-            test.validate(&format!("/tests/{index}"), &mut problems);
+        self.canary.iter().for_each(|canary| canary.validate(&mut problems));
+        for (pointer, tests) in self.test_lists() {
+            (0..).zip(tests).for_each(|(index, test)| test.validate(&format!("{pointer}/{index}"), &mut problems));
         }
         for (index, rule) in self.health_rules.iter().enumerate() {
             rule.validate(&format!("/healthRules/{index}"), &mut problems);

@@ -30,6 +30,7 @@ pub struct DesiredSpec {
     control: Option<AppSpec>,
     /// Whether all its objects are written in it, as they are to be applied.
     pub is_inline: bool,
+    pub has_canary: bool,
     /// The ConfigMaps and Secrets that reading its sources takes.
     pub references: BTreeSet<(DataKind, String)>,
     /// Of all but the suspension.
@@ -93,6 +94,7 @@ impl DesiredSpec {
                     && spec.patches.is_empty()
                     && spec.images.is_empty()
             }),
+            has_canary: spec.as_ref().is_some_and(|spec| spec.canary.is_some()),
             references: spec.as_ref().map(AppSpec::references).unwrap_or_default(),
             control: spec.as_mut().map(AppSpec::take_control),
             digest: hasher.finish(),

@@ -2,6 +2,8 @@
 
 /// Annotation on an App: a new value asks for a reconcile now.
 pub const RECONCILE: &str = "lockage.dev/reconcile";
+/// How a request to reconcile begins that follows an abort, and so is no request to try the canary again.
+pub const AFTER_ABORT: &str = "abort-";
 /// Annotation on an App: the digest of the plan that may be carried out.
 pub const APPROVED: &str = "lockage.dev/approved";
 /// Annotation on an App: a [`super::Pin`], as JSON.

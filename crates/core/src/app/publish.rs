@@ -8,8 +8,9 @@ use super::{AppStatus, ChangeStatus, PlanStatus, Reference, ResourceStatus, Revi
 use crate::api::condition::{clip, whole_seconds};
 use crate::health::Health;
 use crate::record::Record;
+use crate::rollout::canary::CanaryStatus;
 use crate::rollout::report::{Action, Change, Report, Resource, State, Status};
-use crate::{ObjectRef, words};
+use crate::{AppId, ObjectRef, words};
 
 pub const MOST_RESOURCES: usize = 250;
 const MOST_REVISIONS: usize = 5;
@@ -66,6 +67,13 @@ impl AppStatus {
             message: clip(&revision.message, LONGEST_MESSAGE),
         });
         self.history = revisions.collect();
+        let app = AppId { namespace: status.namespace.clone(), name: status.app.clone() };
+        self.canary = CanaryStatus::of(record, &app);
+        // The run goes on watching the canary meanwhile.
+        let awaiting = self.canary.as_ref().filter(|canary| canary.approval.is_some());
+        if let Some(canary) = awaiting.filter(|_| self.delivery.state == super::State::RollingOut) {
+            self.delivery = super::State::AwaitingApproval.because(&canary.message);
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::conclude::suspension;
 use super::{AppStatus, Delivery, Desired, Pin, State};
 use crate::Object;
-use crate::record::{Outcome, Record};
+use crate::record::{CanaryRecord, Outcome, Record};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Standing {
@@ -34,6 +34,9 @@ impl Standing {
                 _ => (State::Delivered, "is delivered"),
             },
             Outcome::Held => (State::Held, "has deletions that are held"),
+            Outcome::Progressing if record.canary.as_ref().is_some_and(CanaryRecord::awaits_approval) => {
+                (State::AwaitingApproval, "is held at a step of its canary")
+            }
             Outcome::Progressing | Outcome::Superseded => {
                 (State::RollingOut, "is being rolled out, or its run has died")
             }

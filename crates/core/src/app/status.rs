@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::condition::Condition;
 use crate::health::{Health, is_assumed};
 use crate::record::Outcome;
+use crate::rollout::canary::CanaryStatus;
 
 /// What the controller has done with the App, and how its members are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +43,9 @@ pub struct AppStatus {
     /// The rollout in progress.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutStatus>,
+    /// The active revision's canary, while it runs or after it has failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary: Option<CanaryStatus>,
     /// The plan that waits for `lockage approve`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<PlanStatus>,

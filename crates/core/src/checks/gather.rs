@@ -62,24 +62,29 @@ impl Step {
 }
 
 impl AppSpec {
-    /// The names in `tests` that are not written in place.
+    /// The names in its lists of tests that are not written in place.
     pub fn named_tests(&self) -> Vec<String> {
         let names = |test: &AppTest| match &test.spec {
             Some(spec) => spec.suite.iter().flatten().map(|entry| entry.name.clone()).collect(),
             None => Vec::from_iter((!test.helm_hooks).then(|| test.name.clone())),
         };
-        self.tests.iter().flat_map(names).collect()
+        self.test_lists().into_iter().flat_map(|(_, tests)| tests).flat_map(names).collect()
     }
 
     pub fn runs_helm_tests(&self) -> bool {
-        self.tests.iter().any(|test| test.helm_hooks)
+        self.test_lists().into_iter().flat_map(|(_, tests)| tests).any(|test| test.helm_hooks)
     }
 
     /// The tests of a release, whose spec holds them all in place.
     pub fn test_steps(&self) -> Vec<Step> {
-        let step = |AppTest { name, spec, namespace, .. }| Some(Step::new(&name, &namespace?, spec?));
-        self.tests.iter().cloned().filter_map(step).collect()
+        steps_of(&self.tests)
     }
+}
+
+/// `tests` is one of the lists of a release's spec.
+pub fn steps_of(tests: &[AppTest]) -> Vec<Step> {
+    let step = |AppTest { name, spec, namespace, .. }| Some(Step::new(&name, &namespace?, spec?));
+    tests.iter().cloned().filter_map(step).collect()
 }
 
 /// Turns each Pod and Job that is a Helm test hook into a Test, and returns their names in Helm's order. Other test
@@ -106,7 +111,7 @@ pub(crate) fn release_helm_hooks(manifests: &mut [Manifest], is_hook: fn(&Object
     tests.into_iter().map(|(_, name)| name).collect()
 }
 
-/// Moves the Tests that `spec.tests` leads to out of the manifests and into the spec, so that they are part of the
+/// Moves the Tests that the spec's lists lead to out of the manifests and into the spec, so that they are part of the
 /// revision and no members. An entry that leads to a Test which is not there stays as it is.
 pub(crate) fn take_tests(
     spec: &mut AppSpec,
@@ -116,14 +121,14 @@ pub(crate) fn take_tests(
 ) -> Vec<Problem> {
     let documents = manifests.iter().filter(|manifest| is_test(&manifest.object));
     let documents: BTreeMap<&str, &Manifest> = documents.map(|it| (it.object.name(), it)).collect();
-    let (mut problems, mut taken, mut tests) = (Vec::new(), BTreeSet::new(), Vec::new());
-    let spelt = spec.tests.drain(..).flat_map(|test| match test.helm_hooks {
+    let (mut problems, mut taken) = (Vec::new(), BTreeSet::new());
+    let spell = |test: AppTest| match test.helm_hooks {
         true => {
             helm_tests.iter().map(|name| AppTest { name: name.clone(), helm_hooks: false, ..test.clone() }).collect()
         }
         false => vec![test],
-    });
-    for test in spelt {
+    };
+    let mut take = |test: AppTest, tests: &mut Vec<AppTest>| {
         let (mut place, mut absent) = (Place::whole("spec.tests"), false);
         let mut find = |name: &str| {
             let Some(document) = documents.get(name) else {
@@ -149,8 +154,11 @@ pub(crate) fn take_tests(
             Err(_) if absent => tests.push(AppTest { spec: None, ..test }),
             Err(fault) => problems.push(Problem::new(&place, fault, "correct the Test")),
         }
+    };
+    for list in spec.test_lists_mut() {
+        std::mem::take(list).into_iter().flat_map(spell).for_each(|test| take(test, list));
     }
-    spec.tests = tests;
+    problems.dedup();
     manifests.retain(|manifest| !is_test(&manifest.object) || !taken.contains(&manifest.object.id()));
     problems
 }

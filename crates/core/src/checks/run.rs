@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Measurement;
 use crate::ObjectRef;
 use crate::api::condition::{Condition, clip};
 use crate::api::{Context, Step, is_default};
@@ -101,6 +102,9 @@ pub struct RunState {
 pub struct StepState {
     /// The Test's name.
     pub name: String,
+    /// In a rollout: the phase or the canary's step that waits for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub at: String,
     /// One that follows a failure stays Pending.
     pub phase: Phase,
     /// Counted from 1.
@@ -120,6 +124,15 @@ pub struct StepState {
     /// The tail of its Pod's log, where there is one.
     #[serde(skip_serializing_if = "is_default")]
     pub log: String,
+    /// A metric test's, oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub measurements: Vec<Measurement>,
+}
+
+impl StepState {
+    pub fn keep_last_measurements(&mut self, most: usize) {
+        self.measurements.drain(..self.measurements.len().saturating_sub(most));
+    }
 }
 
 /// An object that a run has created.

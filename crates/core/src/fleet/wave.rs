@@ -29,6 +29,8 @@ pub enum TargetState {
     /// Its cluster does not answer. It counts as failed once the others have had their turn, so that it starves none.
     Unreachable,
     RollingOut,
+    /// Its canary waits for approval. It is still under way, so it counts against `maxConcurrency`.
+    Unapproved,
     /// It is healthy, and has yet to bake.
     Delivered,
     Passed,
@@ -41,6 +43,8 @@ pub enum WaveStep {
     Start(usize),
     /// For a target that is rolling out.
     Wait,
+    /// Only an approval in a target lets the wave go on.
+    Unapproved,
     Bake,
     Passed,
     Failed,
@@ -79,11 +83,13 @@ impl Wave {
         let count = |state| own.iter().filter(|it| **it == state).count();
         let (failed, running) = (count(TargetState::Failed), count(TargetState::RollingOut));
         let pending = own.iter().position(|state| *state == TargetState::Pending);
+        let unapproved = count(TargetState::Unapproved);
         let lost = failed + count(TargetState::Unreachable);
-        match pending.filter(|_| failed <= self.max_failures && running < self.max_concurrency) {
+        match pending.filter(|_| failed <= self.max_failures && running + unapproved < self.max_concurrency) {
             Some(index) => WaveStep::Start(self.targets.start + index),
             None if running > 0 => WaveStep::Wait,
             None if lost > self.max_failures => WaveStep::Failed,
+            None if unapproved > 0 => WaveStep::Unapproved,
             None if count(TargetState::Delivered) > 0 => WaveStep::Bake,
             // However many may fail, a revision that has worked nowhere has not passed.
             None if lost > 0 && count(TargetState::Passed) == 0 => WaveStep::Failed,

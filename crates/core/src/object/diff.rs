@@ -20,7 +20,7 @@ pub struct FieldChange {
 /// Fields that tell one list item from another, in the order they are tried.
 const ITEM_KEYS: [&str; 7] = ["name", "mountPath", "containerPort", "port", "host", "key", "type"];
 
-/// The object without what is no part of a diff: status, the server's bookkeeping and our revision mark.
+/// The object without what is no part of a diff: status, the server's bookkeeping and our own.
 pub fn comparable(object: &Object) -> Object {
     let keep = |value: &Value, dropped: &[&str]| -> Value {
         let kept = entries(value).filter(|(key, _)| !dropped.contains(&key.as_str()));
@@ -30,6 +30,7 @@ pub fn comparable(object: &Object) -> Object {
     let bookkeeping = ["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"];
     copy.set(&["metadata"], keep(&object["metadata"], &bookkeeping));
     copy.take(&["metadata", "annotations", keys::REVISION]);
+    copy.take(&["metadata", "annotations", keys::LENT]);
     if entries(&copy["metadata"]["annotations"]).next().is_none() {
         copy.take(&["metadata", "annotations"]);
     }

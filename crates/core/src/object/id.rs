@@ -124,6 +124,7 @@ pub mod kinds {
     pub const DEPLOYMENT: (&str, &str) = ("apps", "Deployment");
     pub const FLEET: (&str, &str) = ("lockage.dev", "Fleet");
     pub const HPA: (&str, &str) = ("autoscaling", "HorizontalPodAutoscaler");
+    pub const HTTP_ROUTE: (&str, &str) = ("gateway.networking.k8s.io", "HTTPRoute");
     pub const JOB: (&str, &str) = ("batch", "Job");
     pub const MUTATING_WEBHOOK: (&str, &str) = (ADMISSION, "MutatingWebhookConfiguration");
     pub const NAMESPACE: (&str, &str) = ("", "Namespace");

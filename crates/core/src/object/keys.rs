@@ -5,6 +5,8 @@ pub const MANAGER: &str = "lockage";
 /// The field manager of what `suspend` and its kin write to an App. It is not [`MANAGER`], which would pass those fields
 /// off as those of whatever app delivers the App.
 pub const OPERATOR: &str = "lockage-cli";
+/// The field manager of a field that a canary has borrowed.
+pub const CANARY_MANAGER: &str = "lockage-canary";
 /// What [`MANAGER`] is renamed to on an object that is let go.
 pub const RELEASED_MANAGER: &str = "lockage-released";
 
@@ -22,6 +24,15 @@ pub const SECRET_CONFIG: &str = "lockage.dev/secret-config";
 pub const RECORD: &str = "lockage.dev/record";
 /// Label on a part of an app's record: the app's name.
 pub const RECORD_OF: &str = "lockage.dev/record-of";
+
+/// Label on a canary's objects and Pods: `canary`.
+pub const TRACK: &str = "lockage.dev/track";
+/// Annotation on what a canary makes: `NAMESPACE/APP`.
+pub const CANARY_OF: &str = "lockage.dev/canary-of";
+/// Annotation on an object that a canary has borrowed a field of: a [`super::loan::Loan`], as JSON.
+pub const LENT: &str = "lockage.dev/lent";
+/// Annotation on a record's head: the attempt at a canary that is to end, and who asks for that.
+pub const ABORT: &str = "lockage.dev/abort";
 
 /// The name of the phase that an object belongs to.
 pub const PHASE: &str = "lockage.dev/phase";

@@ -8,6 +8,7 @@ pub mod id;
 pub mod input;
 mod json;
 pub mod keys;
+pub mod loan;
 pub mod mask;
 pub mod owners;
 pub mod patch;

@@ -1,11 +1,11 @@
 //! What a Pod needs in order to run on: its ConfigMaps, its Secrets and its ServiceAccount.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use crate::object::id::kinds;
-use crate::object::{entries, items, text};
+use crate::object::text;
 use crate::{Object, ObjectRef};
 
 /// Whether a Pod can use the object, with nothing in Kubernetes to keep it from being deleted meanwhile.
@@ -28,38 +28,54 @@ pub fn configuration_of(workload: &Object) -> BTreeSet<ObjectRef> {
 
 /// Nothing, for a Pod that has ended.
 pub fn used_by(pod: &Object) -> BTreeSet<ObjectRef> {
-    let (spec, mut used) = (&pod["spec"], BTreeSet::new());
-    if matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
-        return used;
-    }
-    let mut uses = |(group, kind), name: &Value| {
-        used.extend(name.as_str().map(|name| ObjectRef::new(group, kind, pod.namespace(), name)));
-    };
-    uses(kinds::SERVICE_ACCOUNT, &spec["serviceAccountName"]);
-    items(&spec["imagePullSecrets"]).iter().for_each(|secret| uses(kinds::SECRET, &secret["name"]));
-    for volume in items(&spec["volumes"]) {
-        for source in [volume].into_iter().chain(items(&volume["projected"]["sources"])) {
-            uses(kinds::CONFIG_MAP, &source["configMap"]["name"]);
-            uses(kinds::SECRET, &source["secret"]["name"]);
-        }
-        // Each kind of storage names its credentials in one of these ways.
-        for (_, source) in entries(volume) {
-            let names = [&source["secretName"], &source["secretRef"]["name"], &source["nodePublishSecretRef"]["name"]];
-            names.into_iter().for_each(|name| uses(kinds::SECRET, name));
-        }
-    }
-    for container in ["initContainers", "containers", "ephemeralContainers"].iter().flat_map(|list| items(&spec[list]))
-    {
-        for source in items(&container["envFrom"]) {
-            uses(kinds::CONFIG_MAP, &source["configMapRef"]["name"]);
-            uses(kinds::SECRET, &source["secretRef"]["name"]);
-        }
-        for source in items(&container["env"]).iter().map(|variable| &variable["valueFrom"]) {
-            uses(kinds::CONFIG_MAP, &source["configMapKeyRef"]["name"]);
-            uses(kinds::SECRET, &source["secretKeyRef"]["name"]);
-        }
+    let mut used = BTreeSet::new();
+    if !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
+        each_use(&mut pod["spec"].clone(), |(group, kind), name| {
+            used.insert(ObjectRef::new(group, kind, pod.namespace(), name));
+        });
     }
     used
+}
+
+/// Has a workload's Pods use, in place of each of these ConfigMaps and Secrets, the one that it maps to.
+pub fn rename_configuration(workload: &mut Object, names: &BTreeMap<ObjectRef, String>) {
+    let namespace = workload.namespace().to_owned();
+    let Some(spec) = workload.pointer_mut("/spec/template/spec") else { return };
+    each_use(spec, |(group, kind), name| {
+        names.get(&ObjectRef::new(group, kind, &namespace, name)).into_iter().for_each(|new| name.clone_from(new));
+    });
+}
+
+/// Where a Pod's spec names what it uses. `*` is any item of a list or any field of a map.
+const USES: [((&str, &str), &str); 12] = [
+    (kinds::SERVICE_ACCOUNT, "serviceAccountName"),
+    (kinds::SECRET, "imagePullSecrets.*.name"),
+    (kinds::CONFIG_MAP, "volumes.*.configMap.name"),
+    (kinds::CONFIG_MAP, "volumes.*.projected.sources.*.configMap.name"),
+    (kinds::SECRET, "volumes.*.projected.sources.*.secret.name"),
+    // Each kind of storage names its credentials in one of these ways.
+    (kinds::SECRET, "volumes.*.*.secretName"),
+    (kinds::SECRET, "volumes.*.*.secretRef.name"),
+    (kinds::SECRET, "volumes.*.*.nodePublishSecretRef.name"),
+    (kinds::CONFIG_MAP, "*.*.envFrom.*.configMapRef.name"),
+    (kinds::SECRET, "*.*.envFrom.*.secretRef.name"),
+    (kinds::CONFIG_MAP, "*.*.env.*.valueFrom.configMapKeyRef.name"),
+    (kinds::SECRET, "*.*.env.*.valueFrom.secretKeyRef.name"),
+];
+
+fn each_use(spec: &mut Value, mut visit: impl FnMut((&str, &str), &mut String)) {
+    fn walk(value: &mut Value, path: &str, visit: &mut dyn FnMut(&mut String)) {
+        match (path.split_once('.').unwrap_or((path, "")), value) {
+            (("", _), Value::String(name)) => visit(name),
+            (("*", rest), Value::Array(items)) => items.iter_mut().for_each(|item| walk(item, rest, visit)),
+            (("*", rest), Value::Object(fields)) => fields.values_mut().for_each(|field| walk(field, rest, visit)),
+            ((key, rest), Value::Object(fields)) => {
+                fields.get_mut(key).into_iter().for_each(|it| walk(it, rest, visit))
+            }
+            _ => {}
+        }
+    }
+    USES.into_iter().for_each(|(kind, path)| walk(spec, path, &mut |name| visit(kind, name)));
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use crate::health::{Health, Judge, Verdict, is_established};
 use crate::object::digest::{Digest, Hasher};
 use crate::object::refusal::Refusal;
-use crate::object::{fields, items, keys, text};
+use crate::object::{fields, items, keys, loan, text};
 use crate::plan::ownership::Marks;
 use crate::record::{Entry, JobOutcome, marked_revision};
 use crate::release::asks_to_be_kept;
@@ -37,8 +37,9 @@ pub struct Seen {
 }
 
 impl Seen {
-    /// `manager` is the one that the app writes this object as.
-    pub fn of(object: Object, manager: &str, verdict: Verdict) -> Self {
+    /// `manager` is the one that the app writes this object as. One that a canary has borrowed from is seen as it will be again.
+    pub fn of(mut object: Object, manager: &str, verdict: Verdict) -> Self {
+        loan::undo(&mut object);
         Self {
             marks: Marks::on(&object),
             resource_version: object.resource_version().to_owned(),

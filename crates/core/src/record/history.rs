@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Inventory;
+use super::{CanaryRecord, Inventory};
 use crate::api::is_default;
 use crate::checks::{Phase, RunState};
 use crate::health::Rules;
@@ -22,6 +22,8 @@ pub struct Record {
     /// The active revision's health rules and probes, so that `status` judges as `apply` did.
     pub rules: Rules,
     pub inventory: Inventory,
+    /// That of the active revision, if it has one.
+    pub canary: Option<CanaryRecord>,
 }
 
 /// One content of the app, and how its rollout went.
@@ -140,6 +142,9 @@ impl Record {
             stuck.outcome = Outcome::Superseded;
             stuck.finished = Some(revision.started);
         }
+        // Ten revisions' measurements would not fit.
+        let tests = self.revisions.iter_mut().flat_map(|earlier| &mut earlier.tests).flat_map(|tests| &mut tests.steps);
+        tests.for_each(|test| test.keep_last_measurements(if test.phase == Phase::Passed { 1 } else { 5 }));
         self.revisions.push(revision);
         let last_good = self.previous_healthy().or(self.previous_good()).map(|revision| revision.number);
         let mut excess = self.revisions.len().saturating_sub(HISTORY);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::member::{Member, member};
 use super::place::{Namespaces, leaving_kube_system, place};
 use super::{change_rules, foreign, is_helm_test, restart};
-use crate::api::AppSpec;
+use crate::api::{AppSpec, AppTest};
 use crate::health::Rules;
 use crate::object::digest::{Digest, Hasher, Key};
 use crate::object::id::kinds;
@@ -97,10 +97,16 @@ impl Release {
         scope_of: impl Fn(&GroupKind) -> Option<Scope>,
     ) -> Result<Self, Vec<Problem>> {
         let Resolved { spec, rules, mut members, warnings } = content.resolve(Some(&app.namespace), scope_of)?;
-        if let Some(test) = spec.tests.iter().find(|test| test.spec.is_none()) {
+        let absent =
+            |(at, tests): (String, &Vec<AppTest>)| Some((at, tests.iter().find(|it| it.spec.is_none())?.clone()));
+        if let Some((pointer, test)) = spec.test_lists().into_iter().find_map(absent) {
             let message = format!("the Test {}, or one in its suite, does not exist", test.name);
             let remedy = format!("put it among the manifests, or create it in the namespace {}", app.namespace);
-            return Err(vec![Problem::new(&Place::whole("spec.tests"), message, remedy)]);
+            return Err(vec![Problem::new(
+                &Place::whole(&format!("spec{}", pointer.replace('/', "."))),
+                message,
+                remedy,
+            )]);
         }
         members.sort_by(|a, b| a.id.cmp(&b.id));
         let defined =

@@ -1,5 +1,7 @@
 //! The stages in which a release is rolled out, and the report of how that went.
 
+mod agenda;
+pub mod canary;
 pub mod containers;
 pub mod many;
 pub mod order;
@@ -8,5 +10,6 @@ pub mod restarts;
 mod stages;
 mod target;
 
-pub use self::stages::{Course, Hooks, Leaving, Stage, TestObjects};
+pub use self::agenda::{Agenda, Point};
+pub use self::stages::{CanaryCourse, Course, Hooks, Leaving, Stage, TestObjects};
 pub use self::target::{Start, Target};

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::canary::CanaryReport;
 use super::containers::Container;
 use crate::health::{self, Health, Verdict};
 use crate::object::diff::FieldChange;
@@ -25,6 +26,8 @@ pub struct Report {
     /// The tests that the run is to make, or has made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<crate::checks::StepState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary: Option<CanaryReport>,
     /// What the run was still waiting for when it ended.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waiting: Vec<Resource>,
@@ -135,6 +138,11 @@ impl Report {
     pub fn needs_consent(&self) -> bool {
         let is_take_over = self.result == Conclusion::Planned && self.changes.is_empty() && self.tests.is_empty();
         is_take_over || self.changes.iter().any(|change| change.action != Action::Hold)
+    }
+
+    /// What `lockage approve` takes, if the run has ended at a canary's approval. Nothing that follows may then go on.
+    pub fn awaited_approval(&self) -> Option<&str> {
+        self.canary.as_ref()?.approval.as_deref().filter(|_| self.carried_out && self.result == Conclusion::Held)
     }
 
     pub fn of(app: &AppId) -> Self {

@@ -10,11 +10,11 @@ use crate::{ObjectRef, words};
 const RESTARTS: &str = "its Pods restart";
 
 /// Whether the change gives running Pods a new template.
-fn changes_pods(change: &Change) -> bool {
+pub(super) fn changes_pods(change: &Change) -> bool {
     change.action != Action::Create && change.diff.iter().any(|field| field.path.starts_with("spec.template."))
 }
 
-fn changes_data(change: &Change) -> bool {
+pub fn changes_data(change: &Change) -> bool {
     let is_data = |path: &str| matches!(path.split(['.', '[']).next(), Some("data" | "binaryData"));
     is_for_pods(&change.id) && change.action != Action::Create && change.diff.iter().any(|it| is_data(&it.path))
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::agenda::{Agenda, Point};
 use super::order::{Tier, tier};
 use crate::ObjectRef;
 use crate::object::id::kinds;
@@ -30,7 +31,19 @@ pub enum Stage {
     /// Records how many gates are passed. That is the place in the list from which the next run goes on.
     Checkpoint(usize),
     DeleteTestObjects(TestObjects),
-    Test,
+    /// Runs the agenda's tests until so many have passed.
+    Test(usize),
+    /// Writes these members ahead of the rest of their phase.
+    Write(Vec<usize>),
+    /// Gives the canary this step's weight, and sees it through the step's time, its approval and its `tests`, if it
+    /// has any: as `Test`.
+    CanaryStep {
+        step: usize,
+        tests: Option<usize>,
+    },
+    /// Gives back the route and the Services that the canary has borrowed.
+    RestoreTraffic,
+    RemoveCanary,
     /// The revision has passed. What befalls a later stage says nothing against it.
     Accept,
     /// Takes the objects that were handed over out of their givers' inventories.
@@ -101,17 +114,36 @@ pub struct Course<'a> {
     pub waits: bool,
     pub home: &'a str,
     pub leaving: Vec<Leaving<'a>>,
+    pub agenda: &'a Agenda,
+    /// The canary's rounds that have yet to end.
+    pub rounds: Vec<CanaryCourse>,
+    /// An earlier canary has left objects, which no step of this run takes up.
+    pub has_old_canary: bool,
+}
+
+/// One round of a canary.
+#[derive(Clone, Debug, Default)]
+pub struct CanaryCourse {
+    pub phase: usize,
+    /// The members of that phase that are written before it.
+    pub ahead: Vec<usize>,
+    /// Those that have yet to pass.
+    pub steps: Range<usize>,
 }
 
 impl Course<'_> {
     /// For an apply or a rollback, of a revision that has passed so many gates in earlier runs.
     pub fn delivery(&self, occasion: Occasion, gates_passed: usize) -> Vec<Stage> {
-        let (phases, mut stages) = (self.schedule.phases.len(), vec![Stage::Begin]);
+        let (phases, mut stages) = (self.schedule.phases.len(), self.opening(Stage::Begin));
+        let tests = |passed| self.agenda.through(Point::AfterPhases(passed)).map(Stage::Test);
         // A gate that was passed holds no later phase again. But the last one stands before the prune and the word
         // Succeeded, so it answers for the whole app.
         for phase in 0..phases.saturating_sub(1) {
             let is_gated = phase >= gates_passed && Some(phase) != self.ungated;
+            stages.extend(tests(phase).into_iter().chain(self.canary_before(phase)));
             stages.push(Stage::Phase { phase, gate: phase..phase + usize::from(is_gated) });
+            let has_canary = self.rounds.iter().any(|round| round.phase == phase);
+            stages.extend((has_canary && Some(phase) != self.ungated).then_some(Stage::RemoveCanary));
             stages.push(Stage::Checkpoint(phase + 1));
         }
         let gate = 0..if self.waits { phases } else { 0 };
@@ -119,16 +151,32 @@ impl Course<'_> {
         let removals = Vec::from_iter((0..self.leaving.len()).filter(is_app));
         if let Some(phase) = phases.checked_sub(1) {
             let has_apps = self.waits && !removals.is_empty();
+            stages.extend(tests(phase).into_iter().chain(self.canary_before(phase)));
             stages.extend(has_apps.then(|| Stage::PhaseOfApps { phase, gate: gate.clone(), removals }));
             stages.push(Stage::Phase { phase, gate });
+            let is_left = |round: &CanaryCourse| round.phase == phase || Some(round.phase) == self.ungated;
+            stages.extend(self.rounds.iter().any(is_left).then_some(Stage::RemoveCanary));
         }
         let tested = match occasion {
             Occasion::Rollback => TestObjects::OfEarlierSuccesses,
             _ => TestObjects::OfEarlierRevisions,
         };
-        stages.extend([Stage::DeleteTestObjects(tested), Stage::Test, Stage::Accept, Stage::HandOver]);
+        stages.push(Stage::DeleteTestObjects(tested));
+        stages.extend(tests(phases).into_iter().chain([Stage::Accept, Stage::HandOver]));
         let (contents, containers) = self.prune();
         [stages, contents, vec![Stage::DeleteHooks(Hooks::AfterSuccess)], containers].concat()
+    }
+
+    /// The record tells of one canary, so an old one goes before anything else is recorded.
+    fn opening(&self, begin: Stage) -> Vec<Stage> {
+        self.has_old_canary.then_some(Stage::RemoveCanary).into_iter().chain([begin]).collect()
+    }
+
+    fn canary_before(&self, phase: usize) -> Vec<Stage> {
+        let Some(round) = self.rounds.iter().find(|round| round.phase == phase) else { return Vec::new() };
+        let step = |step| Stage::CanaryStep { step, tests: self.agenda.through(Point::CanaryStep(step)) };
+        let steps = round.steps.clone().map(step);
+        [Stage::Write(round.ahead.clone())].into_iter().chain(steps).chain([Stage::RestoreTraffic]).collect()
     }
 
     /// The hooks that follow a delete run when the app's objects are gone, and their own namespace is not.
@@ -136,7 +184,7 @@ impl Course<'_> {
         let hooks = |phases: Range<usize>| phases.map(|phase| Stage::Phase { phase, gate: phase..phase + 1 }).collect();
         let (contents, containers) = self.prune();
         let stages = [
-            vec![Stage::BeginDeletion],
+            self.opening(Stage::BeginDeletion),
             hooks(0..self.schedule.after),
             vec![Stage::DeleteTestObjects(TestObjects::All)],
             contents,
@@ -186,13 +234,24 @@ mod tests {
     use super::Stage::*;
     use super::*;
 
+    static NO_TESTS: std::sync::LazyLock<Agenda> = std::sync::LazyLock::new(Agenda::default);
+
     fn schedule(phases: usize, after: usize) -> Schedule {
         Schedule { phases: vec![String::new(); phases], after, ..Schedule::default() }
     }
 
     fn course<'a>(schedule: &'a Schedule, waits: bool, leaving: &'a [ObjectRef]) -> Course<'a> {
         let leaving = leaving.iter().map(|id| Leaving { id, rank: 0, is_deleted: true }).collect();
-        Course { schedule, ungated: None, waits, home: "shop", leaving }
+        Course {
+            schedule,
+            ungated: None,
+            waits,
+            home: "shop",
+            leaving,
+            agenda: &NO_TESTS,
+            rounds: Vec::new(),
+            has_old_canary: false,
+        }
     }
 
     fn gates(stages: &[Stage]) -> Vec<Vec<usize>> {
@@ -212,12 +271,14 @@ mod tests {
     #[test]
     fn nothing_is_pruned_before_the_revision_has_passed() {
         let (one, leaving) = (schedule(1, 1), [ObjectRef::new("", "ConfigMap", "shop", "old")]);
-        let stages = course(&one, true, &leaving).delivery(Occasion::Rollback, 0);
+        let spec = serde_json::json!({"tests": [{"name": "smoke", "namespace": "shop", "spec": {}}]});
+        let agenda = &Agenda::new(&serde_json::from_value(spec).unwrap(), &one, None, &[]);
+        let stages = Course { agenda, ..course(&one, true, &leaving) }.delivery(Occasion::Rollback, 0);
         let expected = [
             Begin,
             Phase { phase: 0, gate: 0..1 },
             DeleteTestObjects(TestObjects::OfEarlierSuccesses),
-            Test,
+            Test(1),
             Accept,
             HandOver,
             Prune(vec![0]),

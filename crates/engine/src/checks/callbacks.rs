@@ -2,12 +2,15 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
 use lockage_core::api::{Context, HttpAnswer, HttpRequest, Step};
 use lockage_core::checks::RunState;
 use lockage_core::object::refusal::Refusal;
+
+pub(super) const LONGEST_REQUEST: Duration = Duration::from_secs(30);
 
 type Fetch = dyn Fn(HttpRequest) -> BoxFuture<'static, Result<HttpAnswer, String>> + Send + Sync;
 

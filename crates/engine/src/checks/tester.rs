@@ -5,24 +5,22 @@
 //! to find, and is sent again if its verdict was lost.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
 use lockage_core::api::{self, Context, Step};
-use lockage_core::checks::{Finding, Made, Phase, RUN_LABEL, RunState};
+use lockage_core::checks::{Finding, Made, Measurement, Phase, RUN_LABEL, RunState, Series};
 use lockage_core::health::{self, Related, explain};
 use lockage_core::object::refusal::{Meaning, Refusal};
 use lockage_core::{Object, ObjectRef};
 use serde_json::{Value, json};
 
-use super::callbacks::Web;
+use super::callbacks::{LONGEST_REQUEST, Web};
 use super::logs;
 use super::made::{endpoint, made, remove};
+use super::measure::measure;
 use crate::cluster::{Cluster, Endpoint};
 use crate::error::Error;
-
-const LONGEST_REQUEST: Duration = Duration::from_secs(30);
 
 /// One run of some tests.
 pub struct Tester {
@@ -69,9 +67,19 @@ impl Tester {
             let deadline = started.checked_add(step.spec.timeout()).unwrap_or(started);
             let name = self.attempt_name(index, progress.attempt);
             let made_before = state.objects.len();
-            let attempt = match step.object(&self.name, &name, &self.context) {
-                None => Attempt::Ended(self.request(step).await, None),
-                Some(object) => match self.look(step, object, state).await {
+            let attempt = match (step.object(&self.name, &name, &self.context), &step.spec.metric) {
+                (_, Some(check)) => match Series::of(check, &progress.measurements, progress.attempt, now) {
+                    Series::Ended(verdict) => Attempt::Ended(verdict, None),
+                    Series::Waiting(until, so_far) => return Ok(Next::Wait(until, None, so_far)),
+                    Series::Due => {
+                        let found = measure(&self.cluster, self.web.as_ref(), step, check, &self.context).await?;
+                        let measurement = Measurement::new(check, found, progress.attempt, now);
+                        state.steps[index].measurements.push(measurement);
+                        return Ok(Next::Again);
+                    }
+                },
+                (None, _) => Attempt::Ended(self.request(step).await, None),
+                (Some(object), _) => match self.look(step, object, state).await {
                     Ok(attempt) => attempt,
                     Err(refusal)
                         if refusal.meaning() == Meaning::Unavailable && (now < deadline || refusal.code == 0) =>

@@ -126,11 +126,12 @@ pub async fn replace_guard(survey: &Survey, endpoint: &Endpoint, live: &Object) 
     Some(format!("replacing it means deleting it, and {stake}; {remedy}"))
 }
 
-/// The UIDs of the `members`, and of what tests have made, all of which go when the app does.
+/// The UIDs of the `members`, and of what tests and a canary have made, all of which go when the app does.
 pub fn own_objects<'a>(members: impl Iterator<Item = &'a Observed>, record: &Record) -> HashSet<String> {
     let made =
         record.revisions.iter().flat_map(|it| &it.tests).flat_map(|tests| &tests.objects).map(|made| made.uid.clone());
-    made.chain(members.filter_map(Observed::seen).map(|seen| seen.marks.uid.clone())).collect()
+    let canary = record.canary.iter().flat_map(|canary| &canary.made).map(|made| made.uid.clone());
+    made.chain(canary).chain(members.filter_map(Observed::seen).map(|seen| seen.marks.uid.clone())).collect()
 }
 
 /// Holds each of these Namespaces and CRDs that has strangers in it, and says what the others take along.

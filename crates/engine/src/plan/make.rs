@@ -1,12 +1,12 @@
 //! Makes a plan. A delivery and a deletion take the same checks, on different terms, to different stages.
 
 use futures::future::BoxFuture;
-use lockage_core::checks::{Phase, RunState};
+use lockage_core::checks::{RunState, StepState};
 use lockage_core::plan::assess::is_as_applied;
 use lockage_core::plan::observed::Observed;
 use lockage_core::record::Outcome;
 use lockage_core::rollout::report::{Action, State};
-use lockage_core::rollout::{Course, Start};
+use lockage_core::rollout::{Agenda, Course, Start};
 use lockage_core::{ObjectRef, Place, Problem};
 
 use super::look::{self, Looked};
@@ -14,13 +14,14 @@ use super::notes::Notes;
 use super::removals::{Blocked, Removal, Removals, Terms};
 use super::survey::{Survey, Use};
 use super::value::Plan;
-use super::{adopt, autoscalers, charts, check, guards, home, old_owners, prune, restarts, retire, verdicts};
+use super::{adopt, autoscalers, canary, charts, check, guards, home, old_owners, prune, restarts, retire, verdicts};
 use crate::cluster::Cluster;
 use crate::error::Error;
 use crate::request::{Operation, Request};
 
 /// With more stale fingerprints than this, one write of the record is cheaper than dry-running them on every run.
 const STALE: usize = 10;
+const MOST_MEASUREMENTS: u64 = 2000;
 
 impl Plan {
     pub fn make<'a>(cluster: &'a Cluster, request: &'a Request, intended: Use) -> BoxFuture<'a, Result<Self, Error>> {
@@ -48,19 +49,35 @@ async fn delivery(survey: Survey, mut leaving: Vec<(ObjectRef, Looked)>, mut not
     guards::hold_too_many(&survey, &mut removals);
 
     let mut plan = Plan { old_owners, ..check_changes(survey, removals, missing, notes).await? };
+    plan.canary = Box::pin(canary::plan(&plan.survey, &mut plan.writes, &mut plan.notes)).await?;
     let (survey, spec) = (&plan.survey, &plan.survey.request.release.spec);
     if survey.members().is_empty() && is_first && !survey.options().guards.allow_empty {
         let remedy = if survey.is_controlled() { "check the paths" } else { "check the paths, or pass --allow-empty" };
         let place = Place::whole(&survey.app().to_string());
         plan.notes.problems.push(Problem::new(&place, "the source holds no objects", remedy));
     }
-    let tested = survey.begun().and_then(|begun| begun.tests.as_ref());
-    if !survey.options().no_wait && tested.is_none_or(|tests| tests.phase != Phase::Passed) {
-        plan.tests = RunState::of(&spec.test_steps()).steps;
+    let rounds = plan.canary.record.as_ref().map_or(&[][..], |canary| &canary.rounds);
+    plan.agenda = Agenda::new(spec, &survey.schedule, survey.ungated, rounds);
+    plan.tests = tests_to_pass(&plan);
+    if plan.agenda.measurements() > MOST_MEASUREMENTS {
+        let message = format!("its metric tests can make over {MOST_MEASUREMENTS} measurements, which no record holds");
+        let remedy = "lower their count and retries, or give the canary a selector";
+        plan.notes.problems.push(Problem::new(&Place::whole(&survey.app().to_string()), message, remedy));
     }
     plan.stages = course(&plan).delivery(survey.occasion, survey.begun().map_or(0, |begun| begun.gates_passed));
     plan.has_work = has_work(&plan);
     check_access(&plan).await.map(|()| plan)
+}
+
+/// A run that does not wait still has those that stand before a write.
+fn tests_to_pass(Plan { survey, agenda, canary, .. }: &Plan) -> Vec<StepState> {
+    let recorded = survey.begun().and_then(|begun| begun.tests.as_ref()).filter(|_| !canary.replaces_own);
+    let mut tests = recorded.filter(|_| canary.is_resumed).cloned().unwrap_or_else(|| agenda.state()).steps;
+    if survey.options().no_wait {
+        tests.truncate(agenda.before_last_write(survey.schedule.phases.len()));
+    }
+    let have_passed = |state: &RunState| state.current().is_none_or(|next| next >= tests.len());
+    if recorded.is_some_and(have_passed) { Vec::new() } else { tests }
 }
 
 /// Whether an object that has left the source is still the app's, and is wanted by another app of the same run. It stays
@@ -126,17 +143,32 @@ async fn check_changes(
     prune::check_users(&survey, &mut removals, &mut notes, pods_stay).await?;
     charts::warn_of_differences_from_helm(&survey, &writes, &removals, &mut notes);
     home::note_missing(&survey, &missing_namespaces, &mut notes);
-    let (tests, stages, has_work, old_owners) = Default::default();
-    Ok(Plan { survey, writes, removals, missing_namespaces, tests, stages, has_work, old_owners, notes })
+    let (tests, agenda, canary, stages, has_work, old_owners) = Default::default();
+    Ok(Plan {
+        survey,
+        writes,
+        removals,
+        missing_namespaces,
+        tests,
+        agenda,
+        canary,
+        stages,
+        has_work,
+        old_owners,
+        notes,
+    })
 }
 
-fn course(Plan { survey, removals, .. }: &Plan) -> Course<'_> {
+fn course(Plan { survey, removals, agenda, canary, .. }: &Plan) -> Course<'_> {
     Course {
         schedule: &survey.schedule,
         ungated: survey.ungated,
         waits: !survey.options().no_wait,
         home: &survey.app().namespace,
         leaving: removals.iter().map(Removal::leaving).collect(),
+        agenda,
+        rounds: canary.rounds.values().map(|round| round.course.clone()).collect(),
+        has_old_canary: !canary.is_resumed && survey.stored.record.canary.as_ref().is_some_and(|it| it.has_objects()),
     }
 }
 

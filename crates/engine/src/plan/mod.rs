@@ -3,6 +3,7 @@
 mod adopt;
 mod ahead;
 mod autoscalers;
+mod canary;
 mod carry;
 mod changes;
 mod charts;
@@ -29,6 +30,7 @@ pub mod volumes;
 mod write;
 
 pub use self::ahead::read_ahead;
+pub use self::canary::{RoundPlan, Split};
 pub use self::changes::listed;
 pub use self::guards::{guard_containers, own_objects};
 pub use self::owner::check_owner;

@@ -174,6 +174,8 @@ impl Removal {
 pub struct Removals {
     pub terms: Terms,
     all: Vec<Removal>,
+    /// The UIDs of what a canary has made, which goes before any of them.
+    canary: Vec<String>,
 }
 
 impl Deref for Removals {
@@ -194,7 +196,8 @@ impl Removals {
     pub fn new(survey: &Survey, terms: Terms, leaving: Vec<(ObjectRef, (Served, Observed))>) -> Self {
         let inventory = &survey.stored.record.inventory;
         let all = leaving.into_iter().map(|(id, looked)| Removal::new(survey, &terms, &id, &inventory[&id], looked));
-        Self { all: all.collect(), terms }
+        let made = survey.stored.record.canary.iter().flat_map(|canary| &canary.made);
+        Self { all: all.collect(), terms, canary: made.map(|made| made.uid.clone()).collect() }
     }
 
     pub fn find(&self, id: &ObjectRef) -> Option<usize> {
@@ -224,7 +227,9 @@ impl Removals {
         let is_asked = |it: &&Removal| it.is_deleted() && !is_done(it) && !it.is_allowed && is_for_pods(&it.id);
         let asked: HashSet<&ObjectRef> = self.iter().filter(is_asked).map(|removal| &removal.id).collect();
         let going = self.iter().filter(|it| (it.is_deleted() || it.is_going()) && !is_for_pods(&it.id));
-        let used = users(cluster, &asked, &going.map(Removal::uid).collect()).await;
+        let used =
+            users(cluster, &asked, &going.map(Removal::uid).chain(self.canary.iter().map(String::as_str)).collect())
+                .await;
         let used = used.map_err(Error::doing("see which Pods use what is pruned"))?;
         let mut used: Vec<_> = used.into_iter().filter_map(|(id, users)| Some((self.find(&id)?, users))).collect();
         used.sort_by_key(|(at, _)| *at);

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use lockage_core::app::Situation;
+use lockage_core::app::{AFTER_ABORT, Situation};
 use lockage_core::checks::StepState;
 use lockage_core::object::digest::{Digest, Key};
 use lockage_core::plan::observed::Observed;
+use lockage_core::record::CanaryState;
 use lockage_core::rollout::many::Preceding;
 use lockage_core::rollout::report::{Change, Conclusion, Report, State, plan_digest};
-use lockage_core::rollout::{Stage, Start};
+use lockage_core::rollout::{Agenda, Stage, Start};
 use lockage_core::words::count;
 
+use super::canary::CanaryPlan;
 use super::notes::Notes;
 use super::old_owners::OldOwners;
 use super::removals::{Removal, Removals};
@@ -28,6 +30,9 @@ pub struct Plan {
     pub(crate) missing_namespaces: Vec<String>,
     /// The tests that the run has to pass.
     pub(crate) tests: Vec<StepState>,
+    /// All of the revision's tests.
+    pub(crate) agenda: Agenda,
+    pub(crate) canary: CanaryPlan,
     pub(crate) stages: Vec<Stage>,
     /// Whether carrying it out writes anything, to a member or to the record.
     pub(crate) has_work: bool,
@@ -65,6 +70,7 @@ impl Plan {
             changes: changes.into_iter().map(|(change, _)| change).collect(),
             unchanged: self.writes.iter().filter(|write| write.is_none()).count(),
             tests: self.tests.clone(),
+            canary: self.canary.report.clone(),
             problems: self.notes.problems.clone(),
             warnings: self.notes.warnings.iter().map(|warning| survey.scrub(warning)).collect(),
             ..Report::of(survey.app())
@@ -88,6 +94,14 @@ impl Plan {
         // Any other rollback was by hand under this App, and holds only for as long as its pin.
         let holds = self.survey.request.release.spec.rollback_on_failure || stored.inherited || unowned;
         Situation { unowned, overdue, rolled_back: situation.rolled_back && holds, ..situation }
+    }
+
+    /// Why its revision's canary has failed, unless someone has asked since that it be tried again.
+    pub fn failed_canary(&self) -> Option<&str> {
+        let (survey, asked) = (&self.survey, &self.survey.options().asked);
+        let canary = survey.stored.record.canary.as_ref().filter(|it| it.state == CanaryState::Failed)?;
+        let is_asked = asked.as_ref().is_some_and(|it| !it.starts_with(AFTER_ABORT)) && *asked != canary.asked;
+        (survey.target.start == Start::Retried && self.canary.record.is_some() && !is_asked).then_some(&canary.message)
     }
 
     /// `digest` under the app's key, so that it may be shown though it covers confidential values.

@@ -4,6 +4,7 @@
 //! hold the rest. Chunks are written first and the head is switched by compare-and-swap, so a run that dies at any
 //! point leaves the old record or the new one.
 
+mod abort;
 mod blob;
 mod codec;
 mod fleet;
@@ -15,6 +16,7 @@ mod parts;
 pub mod renders;
 mod stored;
 
+pub use self::abort::{abort_of, ask_to_abort};
 pub use self::fleet::{amend_target_record, target_record};
 pub use self::key::AppKey;
 pub use self::lease::{Leadership, Lease};

@@ -9,7 +9,7 @@ use lockage_client::LEASE;
 use lockage_core::health::Rules;
 use lockage_core::object::refusal::{Meaning, Refusal};
 use lockage_core::object::{keys, text};
-use lockage_core::record::{Blob, FleetRecord, Inventory, Record, Revision};
+use lockage_core::record::{Blob, CanaryRecord, FleetRecord, Inventory, Record, Revision};
 use lockage_core::release::chart::Render;
 use lockage_core::{AppId, Object};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,8 @@ struct Head {
     renders: BTreeMap<u64, renders::Index>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     fleet: Option<FleetRecord>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    canary: Option<CanaryRecord>,
 }
 
 /// A record as it was read, and as a rollout has changed its copy.
@@ -121,7 +123,7 @@ impl Stored {
                     &BASE64_STANDARD.decode(text(&object["binaryData"]["recent"])).unwrap_or_default(),
                     &mut inventory,
                 )?;
-                stored.record = Record { revisions: head.revisions, rules: head.rules, inventory };
+                stored.record = Record { revisions: head.revisions, rules: head.rules, inventory, canary: head.canary };
                 (stored.owner, stored.inherited, stored.renders) = (head.owner, head.inherited, head.renders);
                 stored.hub_app = head.hub_app;
                 stored.fleet = head.fleet.unwrap_or_default();
@@ -177,6 +179,7 @@ impl Stored {
             inherited: self.inherited,
             renders: self.renders.clone(),
             fleet: Some(self.fleet.clone()).filter(|fleet| *fleet != FleetRecord::default()),
+            canary: self.record.canary.clone(),
             revisions: self.record.revisions.clone(),
             rules: self.record.rules.clone(),
             base: self.base.as_ref().map(|(blob, _)| blob.clone()),

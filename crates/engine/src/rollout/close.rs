@@ -21,9 +21,18 @@ use crate::record::Lease;
 const ESTABLISHING: [Duration; 4] =
     [Duration::ZERO, Duration::from_millis(200), Duration::from_millis(400), Duration::from_millis(800)];
 
-pub async fn close(rollout: &mut Rollout<'_>, outcome: Outcome, message: &str) -> Result<(), Error> {
+/// `message` is `why`, with how many changes were made.
+pub async fn close(rollout: &mut Rollout<'_>, outcome: Outcome, why: &str, message: &str) -> Result<(), Error> {
     if rollout.ledger.is_erased || rollout.ledger.lease.as_ref().is_none_or(Lease::is_lost) {
         return Ok(());
+    }
+    // A revision that fails with its canary still there stays open, so that the next run finishes this.
+    if matches!(outcome, Outcome::Failed | Outcome::TimedOut) && rollout.has_begun() {
+        if rollout.ledger.record().canary.as_ref().is_some_and(|canary| canary.is_in_steps()) {
+            rollout.ledger.canary_mut().into_iter().for_each(|canary| canary.fail(why));
+            rollout.commit().await?;
+        }
+        stages::run(rollout, &Stage::RemoveCanary).await?;
     }
     if outcome == Outcome::Failed {
         stages::run(rollout, &Stage::DeleteHooks(Hooks::AfterFailure)).await?;
@@ -50,6 +59,7 @@ pub async fn close(rollout: &mut Rollout<'_>, outcome: Outcome, message: &str) -
     };
     if let Some(active) = rollout.ledger.active_mut().filter(open)
         && (active.outcome, outcome) != (Outcome::Succeeded, Outcome::Applied)
+        && outcome != Outcome::Progressing
     {
         active.outcome = outcome;
         active.finished.get_or_insert(now);
@@ -61,7 +71,7 @@ pub async fn close(rollout: &mut Rollout<'_>, outcome: Outcome, message: &str) -
         rollout.ledger.dirty = true;
     }
     // Until the record has been written once, nothing else has been either.
-    if rollout.stage == 0 {
+    if !rollout.has_begun() {
         return Ok(());
     }
     rollout.commit().await?;

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use lockage_core::record::Record;
 use lockage_core::rollout::containers::Container;
 use lockage_core::rollout::report::{LogTail, Resource};
 
@@ -15,9 +16,12 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Of the worst Pod under the members that were `waited` for. It only adds to a report, so whatever fails gives none.
 pub async fn log_tail(rollout: &Rollout<'_>, waited: &[Resource]) -> Option<LogTail> {
-    let (cluster, inventory) = (rollout.survey().cluster(), &rollout.ledger.record().inventory);
+    let (cluster, Record { inventory, canary, .. }) = (rollout.survey().cluster(), rollout.ledger.record());
     let namespaces = waited.iter().map(|it| &*it.id.namespace).filter(|namespace| !namespace.is_empty()).collect();
-    let uids = waited.iter().filter_map(|it| inventory.get(&it.id)?.uid.as_deref()).collect();
+    let of_canary = |id: &_| canary.as_ref()?.made.iter().find(|made| made.id == *id).map(|made| &*made.uid);
+    let uids =
+        waited.iter().filter_map(|it| of_canary(&it.id).or(inventory.get(&it.id).and_then(|it| it.uid.as_deref())));
+    let uids = uids.collect();
     let has_crashed = |pod: &_| Container::all_of(pod).iter().any(|container| container.crash.is_some());
     let read = async {
         let pods = logs::pods(cluster, &namespaces, &uids, has_crashed).await.ok()?;

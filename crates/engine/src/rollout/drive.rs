@@ -37,7 +37,8 @@ pub async fn drive(rollout: &mut Rollout<'_>, mut planned: Report) -> Report {
     // A run that only repairs or waits has no revision to measure from, and takes the deadline as its time-out.
     let deadline =
         request.release.spec.progress_deadline_minutes.map(|minutes| Duration::from_secs(60 * u64::from(minutes)));
-    let timeout = request.timeout().or(deadline).and_then(|timeout| started.checked_add(timeout));
+    let timeout_from = |start: Instant| request.timeout().or(deadline).and_then(|timeout| start.checked_add(timeout));
+    let mut timeout = timeout_from(started);
     let rest = REST_PER_MEMBER.saturating_mul(request.release.members.len().try_into().unwrap_or(u32::MAX));
     let mut waiting_since = None;
     let (outcome, why, resources) = loop {
@@ -48,6 +49,7 @@ pub async fn drive(rollout: &mut Rollout<'_>, mut planned: Report) -> Report {
                 let (why, resources) = last_look(rollout, &mut watcher, &resources).await.unwrap_or((why, resources));
                 break (Outcome::Failed, why, resources);
             }
+            Ok(Pass::Held(why)) => break (Outcome::Progressing, why, Vec::new()),
             Ok(Pass::Waiting(waiting)) => (waiting, None),
             Err(error) if error.is_transient() => {
                 (Waiting { until: Some(Instant::now() + AFTER_ERROR), ..Waiting::default() }, Some(error.to_string()))
@@ -58,6 +60,9 @@ pub async fn drive(rollout: &mut Rollout<'_>, mut planned: Report) -> Report {
             }
         };
         let now = Instant::now();
+        if waiting.is_scheduled && request.options.timeout.is_none() {
+            timeout = timeout_from(now);
+        }
         let deadline = time_to_deadline(rollout).map(|left| now + left);
         let ending = match () {
             () if stop.is_requested() => Some((Outcome::Interrupted, "interrupted; run it again to go on")),
@@ -78,7 +83,7 @@ pub async fn drive(rollout: &mut Rollout<'_>, mut planned: Report) -> Report {
 
         watcher.cover(std::mem::take(&mut waiting.subjects));
         let explain_at = *waiting_since.get_or_insert(now) + EXPLAIN_AFTER;
-        if explain_at <= now {
+        if explain_at <= now && !waiting.is_scheduled {
             watcher.cover(related(&waiting.resources));
         }
         match &trouble {
@@ -127,7 +132,12 @@ async fn pass(rollout: &mut Rollout<'_>) -> Result<Pass, Error> {
 fn time_to_deadline(rollout: &Rollout<'_>) -> Option<Duration> {
     let allowed = Duration::from_secs(60 * u64::from(rollout.survey().request.release.spec.progress_deadline_minutes?));
     let active = rollout.ledger.stored.record.active().filter(|active| active.outcome == Outcome::Progressing)?;
-    let spent = rollout.cluster.now().duration_since(active.attempted);
+    // A canary's steps take the time that the App gives them, so the deadline starts again after each.
+    let since = match &rollout.ledger.record().canary {
+        Some(canary) if canary.serving_since.is_some() => return None,
+        canary => canary.as_ref().map_or(active.attempted, |canary| canary.moved.max(active.attempted)),
+    };
+    let spent = rollout.cluster.now().duration_since(since);
     Some(allowed.saturating_sub(spent.try_into().unwrap_or_default()))
 }
 

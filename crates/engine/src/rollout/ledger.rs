@@ -2,7 +2,7 @@
 
 use lockage_core::ObjectRef;
 use lockage_core::plan::observed::Observed;
-use lockage_core::record::{Applied, Entry, Record, Revision};
+use lockage_core::record::{Applied, CanaryRecord, Entry, Record, Revision};
 
 use crate::cluster::Cluster;
 use crate::error::Error;
@@ -46,6 +46,12 @@ impl Ledger {
 
     pub fn active_mut(&mut self) -> Option<&mut Revision> {
         self.stored.record.revisions.last_mut()
+    }
+
+    /// The record's canary, to be changed.
+    pub fn canary_mut(&mut self) -> Option<&mut CanaryRecord> {
+        self.dirty |= self.stored.record.canary.is_some();
+        self.stored.record.canary.as_mut()
     }
 
     pub fn is_writable(&self) -> bool {

@@ -3,6 +3,7 @@
 //! A pass does all that can be done now, and says what it is waiting for. [`drive`] feeds the rollout what watches see,
 //! and passes again.
 
+pub mod canary;
 mod close;
 mod conditional;
 mod crash;

@@ -13,7 +13,12 @@ use crate::observe::Subject;
 pub enum Pass {
     Done,
     Waiting(Waiting),
-    Failed { why: String, resources: Vec<Resource> },
+    /// Only a person can let the rollout go on, and the run does not wait for one.
+    Held(String),
+    Failed {
+        why: String,
+        resources: Vec<Resource>,
+    },
 }
 
 impl Pass {
@@ -22,13 +27,15 @@ impl Pass {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Waiting {
     pub resources: Vec<Resource>,
     /// What must be watched for the wait to end.
     pub subjects: Vec<Subject>,
     /// When to pass again, even if no watch has spoken.
     pub until: Option<Instant>,
+    /// The App asks for this wait, so only a time-out that someone has given counts it.
+    pub is_scheduled: bool,
 }
 
 impl Waiting {

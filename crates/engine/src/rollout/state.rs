@@ -12,7 +12,7 @@ use lockage_core::{Object, ObjectRef};
 use tokio::time::Instant;
 
 use super::ledger::Ledger;
-use super::pass::Retry;
+use super::pass::{Retry, Waiting};
 use crate::cluster::{Cluster, Endpoint};
 use crate::error::Error;
 use crate::observe::{Evidence, Subject};
@@ -34,6 +34,7 @@ pub struct Rollout<'p> {
     pub removals: Removals,
     pub retries: HashMap<ObjectRef, Retry>,
     pub gate: Gate,
+    pub canary: CanaryWatch,
     pub pods: PodWait,
     pub findings: Findings,
 }
@@ -77,6 +78,18 @@ pub struct Gate {
     pub listed: BTreeSet<String>,
 }
 
+/// What a canary's steps remember from pass to pass.
+#[derive(Default)]
+pub struct CanaryWatch {
+    /// The step for which this run has written the canary's objects.
+    pub written: Option<usize>,
+    /// When the run began to wait for that step's Pods.
+    pub since: Option<Instant>,
+    pub degraded_since: Option<Instant>,
+    /// What the last look found. Watches wake a rollout more often than a canary is worth looking at.
+    pub waiting: Option<Waiting>,
+}
+
 /// The prune's wait for Pods that use what it is to delete.
 #[derive(Default)]
 pub struct PodWait {
@@ -116,6 +129,7 @@ impl<'p> Rollout<'p> {
             removals: plan.removals.clone(),
             retries: HashMap::new(),
             gate: Gate::default(),
+            canary: CanaryWatch::default(),
             pods: PodWait::default(),
             findings: Findings::default(),
         }
@@ -136,6 +150,11 @@ impl<'p> Rollout<'p> {
 
     pub fn has_passed(&self, stage: &Stage) -> bool {
         self.plan.stages[..self.stage].contains(stage)
+    }
+
+    /// Whether the record tells of this run's revision or deletion. Until then, nothing has been written for it.
+    pub fn has_begun(&self) -> bool {
+        self.has_passed(&Stage::Begin) || self.has_passed(&Stage::BeginDeletion)
     }
 
     pub async fn commit(&mut self) -> Result<(), Error> {

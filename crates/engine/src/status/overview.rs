@@ -8,6 +8,7 @@ use lockage_core::app::Standing;
 use lockage_core::health::Health;
 use lockage_core::object::refusal::Refusal;
 use lockage_core::record::Record;
+use lockage_core::rollout::canary::CanaryStatus;
 use lockage_core::rollout::report::Status;
 use lockage_core::{AppId, Object};
 use serde::Serialize;
@@ -26,13 +27,15 @@ pub struct Overview<T> {
     #[serde(flatten)]
     pub of_members: T,
     pub delivery: Standing,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary: Option<CanaryStatus>,
     /// Whether it is both healthy and delivered.
     pub ready: bool,
 }
 
 impl<T> Overview<T> {
     pub fn new(of_members: T, health: Health, delivery: Standing) -> Self {
-        Self { of_members, ready: health == Health::Healthy && delivery.is_delivered(), delivery }
+        Self { of_members, ready: health == Health::Healthy && delivery.is_delivered(), delivery, canary: None }
     }
 }
 
@@ -81,7 +84,8 @@ fn look_at_both<'a>(cluster: &'a Cluster, app: &'a AppId) -> BoxFuture<'a, Resul
         );
         let delivery = standing(cluster, &stored.record, stored.owner.is_some(), object.as_ref().map(Option::as_ref));
         let health = status.health;
-        Ok((Overview::new(status, health, delivery), subjects))
+        let canary = CanaryStatus::of(&stored.record, app);
+        Ok((Overview { canary, ..Overview::new(status, health, delivery) }, subjects))
     })
 }
 

@@ -165,6 +165,9 @@ pub async fn apply(session: &Session, fleet: &Fleet, inputs: Inputs<'_>, args: &
             let result = if report.worst() == Conclusion::Failed { Conclusion::Failed } else { Conclusion::Held };
             (result, format!("the wave {wave} waits for approval; pass it with --through {wave}"))
         }
+        Some(Halt::Canaries(targets)) => {
+            (report.worst(), format!("the canary waits for approval in {targets}; approve it there, and apply again"))
+        }
         Some(Halt::Interrupted) => (Conclusion::Failed, "interrupted; the next run goes on from here".into()),
         Some(Halt::Failed(why)) => (Conclusion::Failed, why + &on_failure(&run, inputs.options, &mut report).await),
     };

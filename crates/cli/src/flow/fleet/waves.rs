@@ -27,6 +27,8 @@ pub struct Waves<'a> {
 /// Why the revision went no further.
 pub enum Halt {
     Unapproved(String),
+    /// The canaries of these targets wait for approval.
+    Canaries(String),
     Failed(String),
     Interrupted,
 }
@@ -80,6 +82,11 @@ impl<'a> Waves<'a> {
                 WaveStep::Start(_) | WaveStep::Wait => {
                     running.next().await.into_iter().for_each(|ended| self.end_turn(wave, ended));
                 }
+                WaveStep::Unapproved => {
+                    let held = wave.targets.clone().filter(|index| self.states[*index] == TargetState::Unapproved);
+                    let held = Vec::from_iter(held.map(|index| &self.report.targets[index].name));
+                    return Err(Halt::Canaries(some_of(&held, 3)));
+                }
                 WaveStep::Bake => self.bake(wave).await,
                 WaveStep::Failed => {
                     let failed = Vec::from_iter(self.lost(wave).map(|index| &self.report.targets[index].name));
@@ -109,9 +116,10 @@ impl<'a> Waves<'a> {
                 run.board.set(index, "RollingOut", String::new());
             }
             let mut report = run.carry_out(job, shown, must_match).await;
-            let (revision, has_failed) = (report.revision, report.result == Conclusion::Failed);
+            let is_delivered = report.result != Conclusion::Failed && report.awaited_approval().is_none();
+            let revision = report.revision;
             let note = |fleet: &mut FleetRecord| {
-                if !has_failed {
+                if is_delivered {
                     fleet.confirm(number, revision, 0);
                 }
                 list.iter().for_each(|list| fleet.targets.clone_from(list));
@@ -126,6 +134,7 @@ impl<'a> Waves<'a> {
     fn end_turn(&mut self, wave: &Wave, (index, report, record): (usize, Report, TargetRecord)) {
         self.states[index] = match report.result {
             Conclusion::Failed => TargetState::Failed,
+            _ if report.awaited_approval().is_some() => TargetState::Unapproved,
             _ if record.has_baked(report.revision, wave.bake_seconds()) => TargetState::Passed,
             _ => TargetState::Delivered,
         };

@@ -157,15 +157,21 @@ impl Run<'_> {
     fn standing(&self, app: usize, earlier: &[Option<Turn>]) -> Standing {
         let (order, is_deletion) = (&self.jobs.apps.order, matches!(self.jobs.work, Work::Delete { .. }));
         let result = |other: usize| earlier[other].as_ref().map(|turn| turn.report.result);
-        // An apply that is held has rolled out, and only keeps something that has left its source.
+        let is_unapproved =
+            |other: usize| earlier[other].as_ref().is_some_and(|it| it.report.awaited_approval().is_some());
+        // Any other apply that is held has rolled out, and only keeps something that has left its source.
         let is_unmet = |other: &usize| match result(*other) {
-            Some(Conclusion::Held) => is_deletion,
+            Some(Conclusion::Held) => is_deletion || is_unapproved(*other),
             result => result == Some(Conclusion::Failed),
         };
-        match order.needs(app).find(is_unmet).map(|other| &self.jobs.apps.all[other].id) {
+        let unmet = order.needs(app).find(is_unmet);
+        match unmet.map(|other| &self.jobs.apps.all[other].id) {
             _ if self.stop.is_requested() => Standing::Unmet("not started, since the run was interrupted".into()),
             Some(other) if is_deletion => {
                 Standing::Unmet(format!("not started, since its dependant {other} is not deleted"))
+            }
+            Some(other) if unmet.is_some_and(is_unapproved) => {
+                Standing::Unmet(format!("not started, since the canary of its dependency {other} waits for approval"))
             }
             Some(other) => Standing::Unmet(format!("not started, since its dependency {other} failed")),
             None if order.all_needs(app).into_iter().all(|it| result(it) == Some(Conclusion::Unchanged)) => {

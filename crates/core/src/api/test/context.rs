@@ -93,7 +93,7 @@ impl Context {
         variables.iter().map(|(name, value)| json!({"name": name, "value": for_kubelet(value)})).collect()
     }
 
-    fn value(&self, name: &str) -> Option<String> {
+    pub(super) fn value(&self, name: &str) -> Option<String> {
         let entry = |map: &BTreeMap<String, String>, key| map.get(key).cloned().unwrap_or_default();
         let name = name.strip_prefix("trigger.")?;
         Some(match name.split_once('.').unwrap_or((name, "")) {

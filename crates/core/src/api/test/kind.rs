@@ -30,6 +30,8 @@ pub enum Attempt<'a> {
         request: HttpRequest,
         judge: AnswerJudge<'a>,
     },
+    /// Several requests over time, by the Test's `metric`.
+    Measure,
 }
 
 /// Says why an answer fails.

@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::context::Context;
+use super::duration::parse_duration;
 use super::http::HttpCheck;
 use super::kind::{Attempt, TestKind};
+use super::metric::MetricCheck;
 use super::resource::ResourceCheck;
 use super::suite::TestName;
 use crate::FieldProblem;
@@ -15,10 +17,9 @@ use crate::api::is_default;
 use crate::object::id::check_namespace;
 
 const DEFAULT_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
-const LONGEST_DURATION: SignedDuration = SignedDuration::from_hours(24 * 7);
 const MOST_RETRIES: u32 = 10;
 
-/// Exactly one of `job`, `http`, `resource` and `suite`.
+/// Exactly one of `job`, `http`, `resource`, `metric` and `suite`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct TestSpec {
@@ -31,10 +32,13 @@ pub struct TestSpec {
     /// An object to create, and what judges it.
     #[serde(skip_serializing_if = "is_default")]
     pub resource: Option<ResourceCheck>,
+    /// A Prometheus query, and the values that pass.
+    #[serde(skip_serializing_if = "is_default")]
+    pub metric: Option<MetricCheck>,
     /// Other Tests, run in order until one fails.
     #[serde(skip_serializing_if = "is_default")]
     pub suite: Option<Vec<TestName>>,
-    /// How long one attempt may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
+    /// How long one attempt, or one of a metric's queries, may take, such as `90s`. `5m` unless set. A suite's is the default for its Tests.
     #[serde(skip_serializing_if = "is_default")]
     pub timeout: Option<String>,
     /// How often a failed attempt is repeated, at most 10 times. A suite's is the default for its Tests.
@@ -76,12 +80,6 @@ pub struct Step {
     pub verbatim: bool,
 }
 
-/// Reads a duration such as `1m30s`, of at most a week.
-pub fn parse_duration(text: &str) -> Option<SignedDuration> {
-    let duration = if text == "0" { Some(SignedDuration::ZERO) } else { text.parse().ok() };
-    duration.filter(|duration| (SignedDuration::ZERO..=LONGEST_DURATION).contains(duration))
-}
-
 impl Step {
     /// A test as its author wrote it.
     pub fn new(name: &str, namespace: &str, spec: TestSpec) -> Self {
@@ -99,6 +97,7 @@ impl TestSpec {
             ("job", set(&self.job)),
             ("http", set(&self.http)),
             ("resource", set(&self.resource)),
+            ("metric", set(&self.metric)),
             ("suite", set(&self.suite)),
         ]
     }

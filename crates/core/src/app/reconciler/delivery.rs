@@ -95,7 +95,9 @@ impl<F> Reconciler<F> {
         // However long the rollout takes, the sources are read again meanwhile.
         self.deliveries.timer.within(desired.control().interval(), now);
         if let Work::Running { run: Running { desired: theirs, aim: Aim::Deliver(digest) }, .. } = &self.work {
-            if *digest != queued.digest || theirs.generation != desired.generation {
+            // A run that waits at a canary's step knows only of the approval that it began with.
+            let is_approved = desired.approved.is_some() && desired.approved != theirs.approved;
+            if *digest != queued.digest || theirs.generation != desired.generation || is_approved {
                 self.work.stop(actions);
             } else if (&theirs.reconcile, &theirs.approved) == (&desired.reconcile, &desired.approved) {
                 return;

@@ -187,7 +187,7 @@ impl<'a> Pass<'a> {
                     states[index] = TargetState::RollingOut;
                     self.give(index, self.listed(index).latest(self.status.revision));
                 }
-                WaveStep::Wait => {
+                WaveStep::Wait | WaveStep::Unapproved => {
                     let awaited = self.describe(&among(states, &[TargetState::RollingOut]));
                     return (WaveState::RollingOut, format!("the wave {} waits for {awaited}", wave.name));
                 }

@@ -5,7 +5,7 @@ use lockage_core::checks::{Phase, RunState};
 use lockage_core::object::text;
 use lockage_core::plan::assess::Need;
 use lockage_core::plan::ownership::Owner;
-use lockage_core::record::{Entry, Occasion, Outcome, Revision};
+use lockage_core::record::{CanaryRecord, Entry, Occasion, Outcome, Revision};
 use lockage_core::release::{Member, Release};
 use lockage_core::rollout::Start;
 use lockage_core::rollout::report::State;
@@ -24,14 +24,18 @@ pub async fn delivery(rollout: &mut Rollout<'_>) -> Result<Pass, Error> {
         begin_revision(rollout).await?;
     }
     record_renders(rollout).await?;
-    let steps = survey.request.release.spec.test_steps();
+    let asked = survey.options().asked.clone();
+    rollout.ledger.stored.record.canary = plan.canary.record.clone().map(|canary| CanaryRecord { asked, ..canary });
     if let Some(active) = rollout.ledger.active_mut() {
-        let is_retry = active.outcome == Outcome::Failed;
-        if !steps.is_empty() {
-            let tests = active.tests.get_or_insert_with(|| RunState::of(&steps));
-            if is_retry && !plan.tests.is_empty() {
-                *tests = RunState { objects: std::mem::take(&mut tests.objects), ..RunState::of(&steps) };
-            }
+        // What a test creates is named after the attempt, and another list of tests must not find it.
+        if plan.canary.replaces_own {
+            active.attempted = now;
+        }
+        let is_retry = active.outcome == Outcome::Failed && !plan.tests.is_empty();
+        if active.tests.is_none() || is_retry || plan.canary.replaces_own {
+            let objects = active.tests.take().map(|tests| tests.objects).unwrap_or_default();
+            let tests = RunState { objects, ..plan.agenda.state() };
+            active.tests = (tests != RunState::default()).then_some(tests);
         }
         if survey.target.start != Start::Settled || !plan.tests.is_empty() {
             reopen(active, Outcome::Progressing, now);

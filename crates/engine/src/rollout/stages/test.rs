@@ -1,4 +1,4 @@
-//! The App's tests, which stand between the last gate and the prune.
+//! The tests of a gate, of a canary's step, or of the whole App.
 
 use std::time::Duration;
 
@@ -19,16 +19,21 @@ use crate::rollout::state::Rollout;
 /// What a test makes is no member, so no watch of the app shows it. It is looked at again after a tenth of its age.
 const LOOK_AGAIN: std::ops::RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(2);
 
-pub async fn run(rollout: &mut Rollout<'_>) -> Result<Pass, Error> {
+/// Runs the agenda's tests until so many have passed.
+pub async fn run(rollout: &mut Rollout<'_>, through: usize) -> Result<Pass, Error> {
     let (survey, cluster) = (rollout.survey(), rollout.cluster.clone());
     let Some((active, recorded)) = rollout.ledger.record().active().and_then(|it| Some((it, it.tests.as_ref()?)))
     else {
         return Ok(Pass::Done);
     };
-    if rollout.plan.tests.is_empty() || !rollout.ledger.is_writable() {
-        return Ok(untested(rollout, recorded));
+    let first = recorded.current().unwrap_or(through);
+    if first >= through {
+        return Ok(Pass::Done);
     }
-    let (app, steps) = (survey.app().clone(), survey.request.release.spec.test_steps());
+    if rollout.plan.tests.len() < through || !rollout.ledger.is_writable() {
+        return Ok(untested(rollout, recorded, first));
+    }
+    let (app, steps) = (survey.app().clone(), rollout.plan.agenda.steps.clone());
     if !recorded.is_of(&steps) {
         return Err(Error::Damaged { app, fault: format!("it lists other tests than revision {} has", active.number) });
     }
@@ -48,20 +53,28 @@ pub async fn run(rollout: &mut Rollout<'_>) -> Result<Pass, Error> {
         ..Context::default()
     };
     let tester = Tester { cluster, name, steps, context, owner: None, web: survey.options().web.clone() };
-    let driven = drive(&tester, &mut state, &mut Recorder { rollout, tester: &tester, since, current: None }).await?;
+    let driven =
+        drive(&tester, &mut state, &mut Recorder { rollout, tester: &tester, since, through, current: None }).await?;
     let mut waiting = Waiting::default();
     match (driven, state.current()) {
-        (Driven::Paused, _) => {}
+        (Driven::Paused, Some(index)) if index < through => {}
         (Driven::Waiting(wait), Some(index)) => {
             let age =
                 state.steps[index].started.map(|started| tester.cluster.now().duration_since(started).unsigned_abs());
             waiting
                 .wake_by(Instant::now() + (age.unwrap_or_default() / 10).clamp(*LOOK_AGAIN.start(), *LOOK_AGAIN.end()));
             let step = &tester.steps[index];
+            if step.spec.metric.is_some() {
+                waiting.wake_by(
+                    Instant::now() + wait.until.duration_since(tester.cluster.now()).try_into().unwrap_or_default(),
+                );
+                waiting.is_scheduled = true;
+            }
             waiting.add(&Endpoint::own("Test").id(&step.namespace, &step.name), "", "Testing", &wait.awaited);
         }
-        _ if state.phase == Phase::Passed => {
-            tester.cluster.tell(Event::Notice(format!("{} passed", words::count(state.steps.len(), "test"))));
+        (_, next) if next.is_none_or(|next| next >= through) => {
+            let here = state.steps[..through].iter().rev().take_while(|it| it.at == state.steps[through - 1].at);
+            tester.cluster.tell(Event::Notice(format!("{} passed", words::count(here.count(), "test"))));
             return Ok(Pass::Done);
         }
         _ => return Ok(Pass::failed(state.message)),
@@ -70,13 +83,12 @@ pub async fn run(rollout: &mut Rollout<'_>) -> Result<Pass, Error> {
 }
 
 /// A run that does not wait cannot test. But it is no way round a test that has begun.
-fn untested(rollout: &Rollout<'_>, tests: &RunState) -> Pass {
-    match tests.phase {
+fn untested(rollout: &Rollout<'_>, tests: &RunState, next: usize) -> Pass {
+    match tests.steps[next].phase {
         Phase::Failed => Pass::failed(tests.message.clone()),
         Phase::Running => {
             Pass::failed("its tests have begun and not passed; apply without --no-wait to see them through".into())
         }
-        Phase::Passed => Pass::Done,
         _ => {
             rollout.cluster.warn("the tests need the wait for health, so the next apply that waits runs them");
             Pass::Done
@@ -90,13 +102,14 @@ struct Recorder<'a, 'p> {
     tester: &'a Tester,
     /// When the revision began.
     since: Timestamp,
+    through: usize,
     /// The test that the step in hand is of.
     current: Option<usize>,
 }
 
 impl Supervisor for Recorder<'_, '_> {
     async fn direct(&mut self, state: &RunState) -> Result<Direction, Error> {
-        if self.rollout.stop.is_requested() {
+        if self.rollout.stop.is_requested() || state.current() >= Some(self.through) {
             return Ok(Direction::Pause);
         }
         self.current = state.current();

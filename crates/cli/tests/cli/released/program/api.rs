@@ -508,7 +508,7 @@ fn core_crate() {
             uid: Option<String>, intent: bool, applied: Option<Applied>, settled: Option<Digest>, run: Option<Run>,
             shared: bool, keep: bool, hook: bool, helm_release: Option<String>, ..
         }
-        Record { revisions: Vec<Revision>, rules: Rules, inventory: Inventory, }
+        Record { revisions: Vec<Revision>, rules: Rules, inventory: Inventory, .. }
         Revision {
             number: u64, digest: Digest, members_digest: Digest, objects: usize, occasion: Occasion,
             rollback_of: Option<u64>, commit: Option<String>, author: Option<String>, started: Timestamp,
@@ -591,7 +591,7 @@ fn core_crate() {
         }
         spec::Phase {
             name: String, select: Vec<Selector>, objects: Vec<PhaseObject>,
-            collision_protection: Option<CollisionProtection>,
+            collision_protection: Option<CollisionProtection>, ..
         }
         PhaseObject { object: Value, collision_protection: Option<CollisionProtection>, }
         Probe { selector: Selector, assertions: Vec<Assertion>, }
@@ -633,13 +633,13 @@ fn core_crate() {
         Step { name: String, namespace: String, spec: TestSpec, verbatim: bool, }
         StepState {
             name: String, phase: testing::Phase, attempt: u32, started: Option<Timestamp>, finished: Option<Timestamp>,
-            message: String, log: String,
+            message: String, log: String, ..
         }
         TestName { name: String, }
         TestSpec {
             job: Option<Value>, http: Option<HttpCheck>, resource: Option<ResourceCheck>, suite: Option<Vec<TestName>>,
             timeout: Option<String>, retries: Option<u32>, history_limit: Option<u32>,
-            service_account_name: Option<String>,
+            service_account_name: Option<String>, ..
         }
         ActionParameters {
             config: BTreeMap<String, String>, tags: BTreeMap<String, String>, others: BTreeMap<String, Value>,

@@ -36,15 +36,44 @@ pub async fn run(rollout: &mut Rollout<'_>, phase: usize, gate: &Range<usize>) -
     if rollout.gate.announced.replace(phase) != Some(phase) && names.len() > 1 && rollout.ledger.is_writable() {
         rollout.cluster.tell(Event::Phase { name: names[phase].clone(), number: phase + 1, of: names.len() });
     }
-    let mut tiers: BTreeMap<Tier, Vec<usize>> = BTreeMap::new();
-    for index in pending(rollout, phase) {
+    // Configuration that waits for a canary is written with that canary's phase.
+    let own = survey.views().filter(|view| rollout.plan.canary.held_until(view.index).or(view.phase()) == Some(phase));
+    let own: Vec<usize> = own.map(|view| view.index).collect();
+    let mut waiting = match write(rollout, &own, &|_| true).await {
+        Ok(waiting) => waiting,
+        Err(why) => return Ok(Pass::failed(why)),
+    };
+    jobs::record_runs(rollout, phase).await?;
+    gate::explain_claims(rollout, &mut waiting).await;
+    gate::open(rollout, gate, waiting).await
+}
+
+/// Writes `members` with no gate. They wait only for each other, since the rest of their phase comes later.
+pub async fn ahead(rollout: &mut Rollout<'_>, members: &[usize]) -> Result<Pass, Error> {
+    Ok(match write(rollout, members, &|other| members.contains(&other)).await {
+        Ok(waiting) if waiting.resources.is_empty() => Pass::Done,
+        Ok(waiting) => Pass::Waiting(waiting),
+        Err(why) => Pass::failed(why),
+    })
+}
+
+/// Says of a member whether others can wait for it.
+type Awaitable<'a> = &'a (dyn Fn(usize) -> bool + Sync);
+
+/// Writes those of `members` that can be, and gives what the others wait for.
+async fn write(rollout: &mut Rollout<'_>, members: &[usize], awaitable: Awaitable<'_>) -> Result<Waiting, String> {
+    let (survey, mut tiers) = (rollout.survey(), BTreeMap::<Tier, Vec<usize>>::new());
+    for index in pending(rollout, members) {
         tiers.entry(tier(&survey.members()[index].id)).or_default().push(index);
     }
     for members in tiers.into_values() {
         let now = Instant::now();
         let due = |index: &usize| rollout.retries.get(&survey.members()[*index].id).is_none_or(|retry| retry.at <= now);
-        let ready: Vec<usize> =
-            members.into_iter().filter(due).filter(|index| held_back_by(rollout, *index).is_empty()).collect();
+        let ready: Vec<usize> = members
+            .into_iter()
+            .filter(due)
+            .filter(|index| held_back_by(rollout, *index, awaitable).is_empty())
+            .collect();
         let in_the_way = rollout.removals.which(|it| it.in_the_way_of.iter().any(|index| ready.contains(index)));
         remove_all(rollout, &in_the_way).await;
         for batch in ready.chunks(BATCH) {
@@ -53,22 +82,18 @@ pub async fn run(rollout: &mut Rollout<'_>, phase: usize, gate: &Range<usize>) -
         let refused = |index: &&usize| rollout.members[**index].is_refused() && !survey.keeps_going();
         let refused: Vec<_> = ready.iter().filter(refused).map(|index| &survey.members()[*index].id).collect();
         if !refused.is_empty() {
-            return Ok(Pass::failed(format!("{} could not be written", words::some_of(&refused, 3))));
+            return Err(format!("{} could not be written", words::some_of(&refused, 3)));
         }
     }
-    jobs::record_runs(rollout, phase).await?;
-    let mut waiting = unwritten(rollout, phase);
-    gate::explain_claims(rollout, &mut waiting).await;
-    gate::open(rollout, gate, waiting).await
+    Ok(unwritten(rollout, members, awaitable))
 }
 
-fn pending(rollout: &Rollout<'_>, phase: usize) -> Vec<usize> {
-    let views = rollout.survey().views().filter(|view| view.phase() == Some(phase));
-    views.map(|view| view.index).filter(|index| rollout.members[*index].is_pending()).collect()
+fn pending(rollout: &Rollout<'_>, members: &[usize]) -> Vec<usize> {
+    members.iter().copied().filter(|index| rollout.members[*index].is_pending()).collect()
 }
 
 /// The members that must be written, or become healthy, before this one is written.
-fn held_back_by(rollout: &Rollout<'_>, index: usize) -> Vec<usize> {
+fn held_back_by(rollout: &Rollout<'_>, index: usize, awaitable: Awaitable<'_>) -> Vec<usize> {
     let (survey, members) = (rollout.survey(), &rollout.members);
     let (release, member, phase_of) = (&survey.request.release, &survey.members()[index], &survey.schedule.phase_of);
     let blocks = |other: usize| members[other].observed.seen().is_none_or(|seen| seen.verdict.blocks);
@@ -88,7 +113,7 @@ fn held_back_by(rollout: &Rollout<'_>, index: usize) -> Vec<usize> {
     needed
         .chain(backends)
         .chain(earlier)
-        .filter(|other| phase_of[*other].is_some_and(|phase| Some(phase) <= phase_of[index]))
+        .filter(|other| phase_of[*other].is_some_and(|phase| Some(phase) <= phase_of[index]) && awaitable(*other))
         .collect()
 }
 
@@ -138,11 +163,11 @@ async fn write_all(rollout: &mut Rollout<'_>, batch: &[usize]) {
     }
 }
 
-/// What the phase's unwritten members wait for.
-fn unwritten(rollout: &Rollout<'_>, phase: usize) -> Waiting {
+/// What the unwritten ones of `members` wait for.
+fn unwritten(rollout: &Rollout<'_>, members: &[usize], awaitable: Awaitable<'_>) -> Waiting {
     let mut waiting = Waiting::default();
-    for index in pending(rollout, phase) {
-        let (view, others) = (rollout.survey().view(index), held_back_by(rollout, index));
+    for index in pending(rollout, members) {
+        let (view, others) = (rollout.survey().view(index), held_back_by(rollout, index, awaitable));
         let message = match rollout.retries.get(&view.member.id).filter(|_| others.is_empty()) {
             Some(retry) => {
                 waiting.wake_by(retry.at);

@@ -1,0 +1,14 @@
+//! A canary's decisions: which Deployments get one, what it is made of, how traffic is split, and what is shown of it.
+
+mod hazards;
+mod objects;
+mod route;
+mod select;
+mod size;
+mod summary;
+
+pub use self::hazards::{claims_of, hazards};
+pub use self::objects::{belongs_to, copy_of, deployment_for, names_for, selects, service_for};
+pub use self::route::{backends_of, rejection, split, stable_hash};
+pub use self::select::Changes;
+pub use self::summary::{CanaryReport, CanaryStatus, StepReport};
