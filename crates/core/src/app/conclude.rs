@@ -98,7 +98,10 @@ impl AppStatus {
         if news && *state != State::Pending {
             turn(state.is_stalled(), &format!("{state:?}"), message);
         }
-        let moving = |status: &Self| matches!(status.delivery.state, State::RollingOut | State::Deleting);
+        let moving = |status: &Self| {
+            matches!(status.delivery.state, State::RollingOut | State::Deleting)
+                || status.canary.as_ref().is_some_and(|canary| canary.approval.is_some())
+        };
         let was = before.health.filter(|_| !moving(before)).unwrap_or(Health::Healthy);
         let change = |kind| {
             let held = find(&before.conditions, kind).is_some_and(Condition::holds);

@@ -67,7 +67,10 @@ impl Loan {
         let key = format!("f:{field}");
         let owner = |entry: fields::Managed<'_>| {
             let mut owner = entry.0.clone();
-            owner["fieldsV1"] = json!({"f:spec": {&key: entry.set()["f:spec"].get(&key)?}});
+            let spec = &entry.set()["f:spec"];
+            owner["fieldsV1"] = json!({"f:spec": {&key: spec.get(&key)?}});
+            // The server drops this mark from a set that has nothing else left.
+            spec.get(".").into_iter().for_each(|mark| owner["fieldsV1"]["f:spec"]["."] = mark.clone());
             Some(owner)
         };
         let (before, owners) = (plain["spec"][field].clone(), fields::all(&plain).filter_map(owner).collect());

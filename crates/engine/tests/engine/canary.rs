@@ -28,7 +28,8 @@ fn content(version: usize, outcome: &str) -> Content {
         object("v1", "Service", "spec", json!({"selector": labels, "ports": [{"port": 80}]})),
         object("gateway.networking.k8s.io/v1", "HTTPRoute", "spec", rules()),
     ];
-    let fate = json!({"annotations": {"sandbox.lockage.dev/outcome": outcome}});
+    let fate =
+        if outcome == "fail" { json!({"annotations": {"sandbox.lockage.dev/outcome": outcome}}) } else { json!({}) };
     let job = json!({"template": {"metadata": fate, "spec": {"containers": [{"name": "c", "image": "test"}]}}});
     let steps = json!([{"weight": 10}, {"weight": 50, "tests": [{"name": "smoke", "spec": {"job": job}}]}]);
     let spec = serde_json::from_value(json!({"canary": {"steps": steps, "route": {"name": "web"}}})).expect("a spec");
@@ -59,7 +60,7 @@ async fn sweep(outcome: &str, first: usize) -> usize {
     assert_eq!(run(&world, &world.admin, content(0, outcome)).await.expect("an install").result, Conclusion::Succeeded);
     let canary = async || lockage_engine::status::record(&world.admin, &world.app).await.expect("a record").canary;
     for (version, position) in (1..).zip((first..).step_by(APPS)) {
-        let (context, network) = (format!("{outcome} at {position}"), Network::without_repeats(Fault::Death, position));
+        let (context, network) = (format!("{outcome} at {position}"), Network::new(Fault::Death, position, 1));
         let cluster = connect().await.layered(|transport| network.clone().under(transport));
         let has_ended = tokio::select! {
             _ = run(&world, &cluster, content(version, outcome)) => true,
@@ -103,7 +104,7 @@ async fn sweep_all(outcome: &str) {
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }
     let ends = join_all((0..APPS).map(|first| sweep(outcome, first))).await;
-    assert!(ends.iter().all(|end| *end > 40), "the runs ended at {ends:?}");
+    assert!(ends.iter().all(|end| *end > 60), "the runs ended at {ends:?}");
 }
 
 #[tokio::test]

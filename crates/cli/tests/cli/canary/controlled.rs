@@ -11,10 +11,11 @@ fn the_status_follows_the_steps_and_a_failed_canary_is_not_tried_again_unasked()
     let (monitor, controller) = (Monitor::start(&case), case.controller("--allow-loopback"));
     let put = |image| {
         let steps = json!([{"weight": 20, "tests": [{"name": "error-rate"}], "approval": "Manual"}]);
-        let spec = inline(&[shop(image, "first-value"), vec![monitor.error_rate()]].concat());
+        let spec = inline(&[&shop(image, "first-value")[..3], &[monitor.error_rate()]].concat());
         case.put_app("canary-app", spec.with("/canary/steps", steps).with("/interval", "1s"));
     };
     let canaries_made = || case.writes_to("deployments").iter().filter(|name| *name == "web-canary").count();
+    case.create(&shop(1, "first-value")[3..]);
     put(1);
     case.is_ready("canary-app");
 
@@ -31,7 +32,7 @@ fn the_status_follows_the_steps_and_a_failed_canary_is_not_tried_again_unasked()
     case.on_app("canary-app", "reconcile --no-wait").exits(0);
     let status = case.reaches("canary-app", "AwaitingApproval");
     assert_eq!((&status["canary"]["step"], &status["canary"]["weight"]), (&json!(1), &json!(20)));
-    assert_eq!(each(&status["canary"]["tests"][0]["measurements"], "/value"), json!([0.0, 0.0, 0.0]));
+    assert_eq!(each(&status["canary"]["tests"][0]["measurements"], "/value"), json!([0, 0, 0]));
     until("the TestRun has them too", || {
         let runs = each(&case.get("testruns")["items"], "/status/steps/0/measurements/2/passed");
         runs == json!([true])
