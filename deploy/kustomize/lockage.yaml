@@ -519,7 +519,7 @@ spec:
                                     type: string
                                 type: object
                             type: object
-                          maxItems: 128
+                          maxItems: 16
                           type: array
                         weight:
                           description: The canary's share of the traffic, in percent.
@@ -1582,7 +1582,7 @@ spec:
                                 type: string
                             type: object
                         type: object
-                      maxItems: 128
+                      maxItems: 16
                       type: array
                   required:
                   - name
@@ -3682,7 +3682,7 @@ spec:
                                         type: string
                                     type: object
                                 type: object
-                              maxItems: 128
+                              maxItems: 16
                               type: array
                             weight:
                               description: The canary's share of the traffic, in percent.
@@ -4745,7 +4745,7 @@ spec:
                                     type: string
                                 type: object
                             type: object
-                          maxItems: 128
+                          maxItems: 16
                           type: array
                       required:
                       - name
@@ -6494,6 +6494,11 @@ spec:
                     - RolledBack
                     type: string
                 type: object
+              established:
+                description: How many had an App when none had left the list. Those that join later do not water down the guard on deletions.
+                format: int64
+                minimum: 0
+                type: integer
               health:
                 description: The worst health among the targets that are not suspended.
                 enum:

@@ -4,6 +4,7 @@ use lockage_core::rollout::report::{Conclusion, Report};
 use lockage_engine::{Plan, Stop, Use};
 
 use crate::flow::args::{AppArgs, Format, Permissions, SourceArgs};
+use crate::flow::controlled::Controlled;
 use crate::flow::exit::{Exit, Failure};
 use crate::flow::fleet::{self, DepartureArgs, Fleet, Inputs, TargetArgs, refuse_fleet_flags};
 use crate::flow::given::ManyApps;
@@ -36,7 +37,11 @@ pub async fn run(session: &mut Session, mut args: Args) -> Result<Exit, Failure>
     let files = match session.read(&args.app) {
         Read::Apps(files) => files,
         Read::Fleet(file) => {
-            let fleet = Fleet::open(session, file, &args.targets).await?;
+            let steered = Controlled::find_fleet(session, &args.app, &Read::Fleet(file.clone())).await?;
+            let mut fleet = Fleet::open(session, file, &args.targets).await?;
+            if let Some(steered) = steered.map(fleet::Steered) {
+                fleet.with_apps = Some(steered.locations().await?);
+            }
             let options = args.permissions.grant(session.options());
             let inputs = Inputs {
                 sources: &args.sources,

@@ -69,6 +69,11 @@ impl Board {
         self.update(index, Some(state), detail, None);
     }
 
+    /// What a target said while it was planned is over by the time that the first wave begins.
+    pub fn clear_details(&self) {
+        locked(&self.rows).all.iter_mut().for_each(|row| row.detail.clear());
+    }
+
     pub fn count_down(&self, index: usize, state: &str, left: Duration) {
         self.update(index, Some(state), String::new(), Some(Instant::now() + left));
     }

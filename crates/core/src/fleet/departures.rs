@@ -27,6 +27,19 @@ pub fn departures<'a>(known: impl Iterator<Item = &'a Location>, listed: &[Locat
     gone
 }
 
+/// Whether each of the `listed` targets was on the list before any that is leaving had left it.
+pub fn established<'a>(known: impl Iterator<Item = &'a Location>, listed: &[Location]) -> Vec<bool> {
+    let old: BTreeSet<_> = known.filter(|it| !it.is_newcomer).collect();
+    let by_place: BTreeSet<_> =
+        old.iter().filter(|it| !it.cluster.is_empty()).map(|it| (&it.namespace, &it.cluster)).collect();
+    let by_access: HashMap<_, _> = old.iter().map(|it| ((&it.namespace, &it.access), it)).collect();
+    let is_old = |new: &Location| {
+        by_place.contains(&(&new.namespace, &new.cluster))
+            || by_access.get(&(&new.namespace, &new.access)).is_some_and(|old| old.is_same_as(new))
+    };
+    listed.iter().map(is_old).collect()
+}
+
 /// Whether targets may go without being named: not if they are more than half of those that there were.
 pub fn may_delete(leaving: usize, known: usize) -> bool {
     leaving * 2 <= known

@@ -14,7 +14,7 @@ mod tests;
 mod wave;
 
 pub use self::bake::{Bake, Baking};
-pub use self::departures::{departures, keeps_list, may_delete};
+pub use self::departures::{departures, established, keeps_list, may_delete};
 pub use self::progress::{TargetRecord, revision_number};
 pub use self::report::{FleetReport, SameChanges, TargetReport, TargetResult};
 pub use self::spec::{FleetSpec, MOST_TARGETS, MOST_WAVES, NOT_IN_APP, OnFailure, TargetSpec, WaveSpec};

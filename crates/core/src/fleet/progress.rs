@@ -62,7 +62,10 @@ impl TargetRecord {
         };
         let (active, wanted) = (self.revisions.last()?, self.revision(then.revision));
         let is_there = active.outcome.is_good() && wanted.is_some_and(|wanted| wanted.digest == active.digest);
-        (!is_there).then_some(Ok(then.revision))
+        match is_there {
+            true if then.last < number => Some(Err("that revision has never reached it, so it stays as it is")),
+            _ => (!is_there).then_some(Ok(then.revision)),
+        }
     }
 }
 

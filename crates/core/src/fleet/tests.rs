@@ -175,6 +175,7 @@ fn only_a_target_whose_place_is_no_longer_listed_has_left() {
         access: Access::Context(context.into()),
         namespace: "shop".into(),
         cluster: cluster.into(),
+        is_newcomer: false,
     };
     let known = [at("a", "a", "1"), at("b", "b", "2"), at("c", "c", "3"), at("c", "c", "3"), at("d", "d", "4")];
     let listed = [at("renamed", "other", "1"), at("b", "b", ""), at("d", "d", "5")];

@@ -9,6 +9,9 @@ use crate::api::is_default;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FleetRecord {
+    /// The Fleet's namespace, which tells it from others of its name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub home: String,
     /// Oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub revisions: Vec<FleetRevision>,
@@ -38,6 +41,7 @@ pub struct FleetRevision {
 
 /// Where a target is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Location {
     pub name: String,
     pub access: Access,
@@ -45,6 +49,9 @@ pub struct Location {
     /// The UID of the cluster's `kube-system`, or nothing if that could not be read.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub cluster: String,
+    /// It has joined while others were leaving, and so does not count in the guard on their deletion.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_newcomer: bool,
 }
 
 /// The way to a target's cluster.
@@ -67,6 +74,10 @@ impl Location {
 }
 
 impl FleetRecord {
+    pub fn is_of_another(&self, home: &str) -> bool {
+        !self.home.is_empty() && self.home != home
+    }
+
     /// Notes that the Fleet's revision `number` has begun the target's `revision`.
     pub fn begin(&mut self, number: u64, revision: u64) {
         self.revisions.push(FleetRevision { revision, first: number, last: number, begun: true, baked_seconds: 0 });

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use lockage_core::fleet::{FleetReport, OnFailure, TargetState, Wave, revision_number};
+use lockage_core::fleet::{FleetReport, OnFailure, TargetState, Wave, established, revision_number};
+use lockage_core::record::Location;
 use lockage_core::rollout::report::Conclusion;
 use lockage_core::words::{count, some_of};
 use lockage_engine::{Options, Stop};
@@ -73,6 +74,11 @@ impl Planned {
 
         let departures = departures::find(session, fleet, departures, options, stop).await?;
         report.targets.extend(departures.iter().map(|departure| departure.planned.clone()));
+        if let Some(with_apps) = &fleet.with_apps {
+            let left = lockage_core::fleet::departures(fleet.known(), &[&fleet.listed()[..], with_apps].concat());
+            let warning = |it: &Location| format!("{} was never the controller's, and is left as it is", it.name);
+            report.warnings.extend(left.iter().map(warning));
+        }
         if fleet.chosen().any(|(index, _)| fleet.layout.targets[index].wave > 0) && fleet.is_partial {
             report.warnings.push("with --target, the targets of earlier waves need not have passed".into());
         }
@@ -134,12 +140,15 @@ pub async fn apply(session: &Session, fleet: &Fleet, inputs: Inputs<'_>, args: &
         run.conclude(&planned.report, &planned.report);
         return Ok(Exit::Failed);
     }
+    run.board.clear_details();
     session.progress.show(&run.board);
     // One that has never been reached has nothing that could be missed.
     let known = BTreeSet::from_iter(fleet.known().map(|location| &location.name));
-    let listed = fleet.sites.iter().filter(|site| site.cluster.is_ok() || known.contains(&site.location.name));
-    let listed = listed.map(|site| &site.location);
-    let list = listed.chain(planned.departures.iter().map(|departure| &departure.location)).cloned().collect();
+    let listed = fleet.sites.iter().zip(established(fleet.known(), &fleet.listed()));
+    let listed = listed.filter(|(site, _)| site.cluster.is_ok() || known.contains(&site.location.name));
+    let are_leaving = !planned.departures.is_empty();
+    let listed = listed.map(|(site, is_old)| Location { is_newcomer: are_leaving && !is_old, ..site.location.clone() });
+    let list = listed.chain(planned.departures.iter().map(|departure| departure.location.clone())).collect();
     let mut waves = Waves::new(&run, &planned.jobs, &planned.report, list);
     let mut halt = None;
     for wave in &all[..reach] {
@@ -190,6 +199,9 @@ async fn finish(run: &Run<'_>, planned: &Planned, waves: &mut Waves<'_>) {
             waves.list.retain(|location| *location != departure.location);
         }
         (target.is_started, target.report) = (true, report);
+    }
+    if !planned.departures.iter().any(|departure| waves.list.contains(&departure.location)) {
+        waves.list.iter_mut().for_each(|location| location.is_newcomer = false);
     }
     waves.store_list(0..listed, waves.report.revision).await;
 }

@@ -1,6 +1,6 @@
 //! The targets that have left a Fleet's list, and what is to become of each.
 
-use lockage_core::fleet::{TargetReport, departures, may_delete};
+use lockage_core::fleet::{TargetReport, departures, established, may_delete};
 use lockage_core::record::Location;
 use lockage_core::rollout::report::{Conclusion, Report};
 use lockage_core::words::count;
@@ -30,8 +30,9 @@ pub async fn find(
     options: &Options,
     stop: Option<&Stop>,
 ) -> Result<Vec<Departure>, Failure> {
-    let listed: Vec<_> = fleet.sites.iter().map(|site| site.location.clone()).collect();
-    let mut left = departures(fleet.known(), &listed);
+    let listed = fleet.listed();
+    let known: Vec<_> = fleet.with_apps.as_ref().map_or_else(|| fleet.known().collect(), |apps| apps.iter().collect());
+    let mut left = departures(known.iter().copied(), &listed);
     if let Some(name) =
         args.delete_target.iter().chain(&args.forget_target).find(|it| !left.iter().any(|old| old.name == **it))
     {
@@ -45,9 +46,15 @@ pub async fn find(
         site.cluster = Err("the way to it now leads to another cluster".into());
     }
     let is_listed = |site: &Site| fleet.sites.iter().any(|listed| listed.record.revisions == site.record.revisions);
-    left.retain(|(site, _)| site.cluster.is_err() || !(site.record.fleet.revisions.is_empty() || is_listed(site)));
+    let is_own = |Site { record, .. }: &Site| match fleet.with_apps {
+        Some(_) => record.active() > 0,
+        None => !record.fleet.revisions.is_empty() && !record.fleet.is_of_another(&fleet.id.namespace),
+    };
+    left.retain(|(site, _)| site.cluster.is_err() || (is_own(site) && !is_listed(site)));
 
-    let known = left.len() + fleet.sites.iter().filter(|site| site.record.active() > 0).count();
+    let staying = fleet.sites.iter().zip(established(known.into_iter(), &listed));
+    let known =
+        left.len() + staying.filter(|(site, is_established)| *is_established && site.record.active() > 0).count();
     let make = async |(site, old): &(Site, Location)| -> Made {
         let (name, app) = (&old.name, &site.app);
         let held = |why: String| Report {
@@ -60,7 +67,11 @@ pub async fn find(
             Ok(_) if fleet.is_partial => return Err(held("and stays until a run without --target".into()).into()),
             Ok(_) if !may_delete(left.len(), known) && !args.delete_target.contains(name) => {
                 let share = format!("{} of {}", left.len(), count(known, "target"));
-                return Err(held(format!("as have {share}; pass --delete-target {name}, or --forget-target")).into());
+                let remedy = match fleet.with_apps {
+                    Some(_) => "the controller deletes it after `lockage approve`".to_owned(),
+                    None => format!("pass --delete-target {name}, or --forget-target"),
+                };
+                return Err(held(format!("as have {share}; {remedy}")).into());
             }
             Ok(cluster) => cluster.fork(session.progress.warner()),
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lockage_core::fleet::{FleetStatus, TargetRecord, TargetStatus};
+use lockage_core::fleet::{FleetStatus, TargetRecord, TargetStatus, departures};
 use lockage_core::health::Health;
 use lockage_engine::Error;
 use lockage_source::FleetFile;
@@ -28,7 +28,12 @@ pub async fn status(
     let json = session.json();
     let look = async || {
         let fleet = Fleet::open(session, file.clone(), args).await?;
-        Ok((look(session, &fleet).await, fleet.layout.warnings))
+        let mut status = look(session, &fleet).await;
+        let left = if fleet.is_partial { Vec::new() } else { departures(fleet.known(), &fleet.listed()) };
+        status.ready &= left.is_empty();
+        let unseen =
+            left.iter().map(|it| format!("{} is not shown: it has left the list, and is yet to be deleted", it.name));
+        Ok((status, fleet.layout.warnings.into_iter().chain(unseen).collect()))
     };
     show_status(json, watch, ready, look).await
 }

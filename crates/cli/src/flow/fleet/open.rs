@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use lockage_core::fleet::{Layout, TargetRecord};
+use lockage_core::fleet::{Layout, Target, TargetRecord};
 use lockage_core::record::{Access, Location};
 use lockage_core::{AppId, Problem, words};
 use lockage_engine::cluster::{Cluster, SharedLists};
@@ -22,6 +22,8 @@ pub struct Fleet {
     pub sites: Vec<Site>,
     /// Whether `--target` leaves some out.
     pub is_partial: bool,
+    /// For a Fleet that a controller runs: the targets that have an App, which stand in for the records' list.
+    pub with_apps: Option<Vec<Location>>,
     pub(super) clusters: Clusters,
 }
 
@@ -51,15 +53,18 @@ impl Fleet {
             access: target.access.clone(),
             namespace: target.namespace.clone(),
             cluster: String::new(),
+            is_newcomer: false,
         });
         let mut sites = visit(&clusters, &id.name, &Vec::from_iter(locations)).await;
         for (site, target) in sites.iter_mut().zip(&layout.targets) {
             site.is_chosen =
                 if args.targets.is_empty() { !target.is_suspended } else { args.targets.contains(&target.name) };
         }
-        let mut fleet = Self { id, file, layout, sites, is_partial: !args.targets.is_empty(), clusters };
+        let mut fleet =
+            Self { id, file, layout, sites, is_partial: !args.targets.is_empty(), with_apps: None, clusters };
         fleet.recall_clusters();
         fleet.check_distinct()?;
+        fleet.check_own()?;
         Ok(fleet)
     }
 
@@ -79,6 +84,25 @@ impl Fleet {
     /// The targets that any record knows of.
     pub fn known(&self) -> impl Iterator<Item = &Location> {
         self.sites.iter().flat_map(|site| &site.record.fleet.targets)
+    }
+
+    pub fn listed(&self) -> Vec<Location> {
+        self.sites.iter().map(|site| site.location.clone()).collect()
+    }
+
+    /// A Fleet of the same name from another namespace has its own list, whose targets this one would delete.
+    fn check_own(&self) -> Result<(), Failure> {
+        let problem = |(site, target): (&Site, &Target)| {
+            let theirs = AppId { namespace: site.record.fleet.home.clone(), ..self.id.clone() };
+            let message = format!("the target {} is one of the Fleet {theirs}, and this is {}", target.name, self.id);
+            let remedy =
+                format!("give this Fleet another name or, if it is that one, the namespace {}", theirs.namespace);
+            Problem::new(&self.file.place_of(&format!("/targets/{}", target.entry)), message, remedy)
+        };
+        let all = self.sites.iter().zip(&self.layout.targets);
+        let problems =
+            Vec::from_iter(all.filter(|(it, _)| it.record.fleet.is_of_another(&self.id.namespace)).map(problem));
+        if problems.is_empty() { Ok(()) } else { Err(problems.into()) }
     }
 
     /// A cluster that does not say which it is today is taken for the one that it was.

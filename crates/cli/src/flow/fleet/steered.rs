@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use lockage_core::app::{FLEET, PINNED, State};
 use lockage_core::fleet::control::FORGET;
 use lockage_core::fleet::control::{Child, Desired, Rollback, StoredStatus};
+use lockage_core::record::Location;
 use lockage_core::words::{count, some_of};
 use lockage_engine::Error;
 use lockage_engine::cluster::{Endpoint, PatchType};
@@ -45,6 +46,11 @@ impl Steered {
         Ok(all)
     }
 
+    /// Where its Apps deliver to.
+    pub async fn locations(&self) -> Result<Vec<Location>, Failure> {
+        Ok(self.children(&[]).await?.iter().map(Child::location).collect())
+    }
+
     /// For a command that would write what the controller does.
     pub fn refusal(&self, remedy: &str) -> Failure {
         Failure::Other(format!("the Fleet {} is in the cluster, where a controller runs it; {remedy}", self.0.app))
@@ -59,7 +65,13 @@ impl Steered {
     ) -> Result<Exit, Failure> {
         let look = async || {
             let ((desired, status), children) = (self.read().await?, self.children(&args.targets).await?);
-            Ok((status.view(&desired, &children, !args.targets.is_empty(), self.0.cluster.now()), status.warnings))
+            let view = status.view(&desired, &children, !args.targets.is_empty(), self.0.cluster.now());
+            let waiting =
+                Some(status.targets.saturating_sub(children.len())).filter(|it| *it > 0 && args.targets.is_empty());
+            let warning = |it| {
+                format!("this leaves out {} with no App yet, where nothing is watched or repaired", count(it, "target"))
+            };
+            Ok((view, status.warnings.into_iter().chain(waiting.map(warning)).collect()))
         };
         show_status(session.json(), watch, ready, look).await
     }

@@ -47,7 +47,7 @@ pub async fn rollback(
         to_roll_back(site, site.view(&run.board, index)?, wanted, &idle, &options).await
     };
     let jobs = side_by_side(fleet.chosen().map(make)).await;
-    Ok(review_and_run(&run, &jobs, to.unwrap_or(latest), Vec::new()).await)
+    Ok(review_and_run(&run, &jobs, to.unwrap_or(latest), None).await)
 }
 
 pub async fn delete(session: &Session, fleet: &Fleet, orphan: bool, options: Options, args: &RunArgs) -> Exit {
@@ -58,15 +58,14 @@ pub async fn delete(session: &Session, fleet: &Fleet, orphan: bool, options: Opt
         job(site, cluster, request)
     };
     let jobs = side_by_side(fleet.chosen().map(make)).await;
-    let left = departures(fleet.known(), &Vec::from_iter(fleet.sites.iter().map(|site| site.location.clone())));
-    let names = Vec::from_iter(left.iter().map(|location| &location.name));
-    let warning = (!left.is_empty()).then(|| {
-        format!(
-            "this does not delete what has left the list: {}; to delete that too, list it again",
-            some_of(&names, 10)
-        )
-    });
-    review_and_run(&run, &jobs, fleet.latest(), Vec::from_iter(warning)).await
+    let left = departures(fleet.known(), &fleet.listed());
+    let suspended =
+        fleet.sites.iter().filter(|site| !site.is_chosen && site.record.active() > 0).map(|it| &it.location);
+    let names = Vec::from_iter(left.iter().chain(suspended).map(|location| &location.name));
+    let remedy = "list it again, and name a suspended one with --target";
+    let omission =
+        format!("this does not delete what is suspended or has left the list: {}; {remedy}", some_of(&names, 10));
+    review_and_run(&run, &jobs, fleet.latest(), Some(omission).filter(|_| !names.is_empty() && !fleet.is_partial)).await
 }
 
 /// Takes the failed revision of `report` from every target that it has changed, in this run or an earlier one.
@@ -122,8 +121,8 @@ async fn to_roll_back(
     Err(Report { result, message: message.into(), revision: site.record.active(), ..Report::of(&site.app) }.into())
 }
 
-/// `jobs` are those of the chosen targets.
-async fn review_and_run(run: &Run<'_>, jobs: &[Made], revision: u64, warnings: Vec<String>) -> Exit {
+/// `jobs` are those of the chosen targets. With an `omission`, they are not all that was asked for.
+async fn review_and_run(run: &Run<'_>, jobs: &[Made], revision: u64, omission: Option<String>) -> Exit {
     let fleet = run.fleet;
     let plans = plans::plan(
         run.session,
@@ -132,7 +131,7 @@ async fn review_and_run(run: &Run<'_>, jobs: &[Made], revision: u64, warnings: V
     )
     .await;
     let mut planned = FleetReport { revision, ..fleet.planned(fleet.chosen().map(|(index, _)| index).zip(plans)) };
-    planned.warnings.extend(warnings);
+    planned.warnings.extend(omission.clone());
     planned.digest = planned.digest_of_plans();
     if let Err(why) = run.consent(&planned, &[], None).await {
         return run.refuse(planned, why);
@@ -145,6 +144,9 @@ async fn review_and_run(run: &Run<'_>, jobs: &[Made], revision: u64, warnings: V
         report.targets[index].report = ended;
     }
     (report.result, report.message) = (report.worst(), report.tally());
+    if let Some(omission) = omission.filter(|_| report.result != Conclusion::Failed) {
+        (report.result, report.message) = (Conclusion::Held, format!("{}; {omission}", report.message));
+    }
     run.conclude(&report, &planned);
     Exit::healthy(matches!(report.result, Conclusion::Succeeded | Conclusion::Unchanged))
 }

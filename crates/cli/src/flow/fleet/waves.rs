@@ -219,7 +219,13 @@ async fn amend(
     record: &mut TargetRecord,
     note: impl Fn(&mut FleetRecord) + Send + Sync,
 ) -> Result<(), String> {
-    let (site, mut noted) = (&run.fleet.sites[index], record.fleet.clone());
+    let (site, mut noted, home) = (&run.fleet.sites[index], record.fleet.clone(), &run.fleet.id.namespace);
+    let note = |fleet: &mut FleetRecord| {
+        note(fleet);
+        if *fleet != FleetRecord::default() {
+            fleet.home.clone_from(home);
+        }
+    };
     note(&mut noted);
     let Some(cluster) = site.cluster.as_ref().ok().filter(|_| noted != record.fleet) else { return Ok(()) };
     let amended = lockage_engine::amend_target_record(cluster, &site.app, &run.session.options().who, note).await;

@@ -24,6 +24,29 @@ fn kubeconfig(contexts: &[Value]) -> String {
 }
 
 #[test]
+fn targets_share_a_charts_render_unless_it_generates_a_value() {
+    let others = [(); 2].map(|()| Sandbox::start(Options { controllers: false, audit: false }));
+    let [mut east, west] = others.each_ref().map(|it| Case::on(it, "fleet-chart"));
+    east.kubeconfig = east.write("kubeconfig", kubeconfig(&[context("east", &east), context("west", &west)]));
+    let helm = lockage_sandbox::testing::tool("helm");
+    let counter =
+        east.write("bin/helm", format!("#!/bin/sh\necho $1 >> \"$HOME/runs\"\nexec {} \"$@\"\n", helm.display()));
+    std::fs::set_permissions(&counter, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let east = east.with_path(counter.parent().map(Into::into));
+    east.fleet(&json!({"app": {"sources": [{"path": "chart", "helm": {}}]}, "targets": [{"contexts": "*"}]}));
+    east.write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
+    let apply = |name: &str, value: &str| {
+        east.write("chart/templates/all.yaml", map(name).with("/data/key", value).to_string());
+        east.run("apply --yes").exits(0);
+        [&east, &west].map(|it| it.get(&format!("configmap/{name}"))["data"]["key"].take())
+    };
+    assert_eq!(apply("plain", "{{ .Release.Name }}"), ["fleet-chart", "fleet-chart"]);
+    assert_eq!(std::fs::read_to_string(east.dir().join("runs")).unwrap(), "version\ntemplate\n");
+    let [one, other] = apply("generated", "{{ randAlphaNum 20 }}");
+    assert_ne!(one, other);
+}
+
+#[test]
 fn a_revision_crosses_clusters_and_one_that_is_away_stops_only_later_waves() {
     let others = [(); 2].map(|()| Sandbox::start(Options { controllers: false, ..Options::default() }));
     let (mut hub, [east, edge]) = (Case::new("fleet-far"), others.each_ref().map(|it| Case::on(it, "fleet-far")));

@@ -20,6 +20,7 @@ fn a_rollback_takes_back_the_last_revision_and_no_other() {
     rollback("").exits(0).ends("Unchanged", &["dev Unchanged", "staging Unchanged", "prod Unchanged"]);
     assert_eq!(case.versions(STAGES), ["2", "2", "2"]);
     case.run("status --ready").exits(1).says("revision 3 was taken back");
+    rollback("--to 3 --target prod").exits(1).says("has never reached it");
     rollback("--to 9").exits(1).says("no revision 9");
     rollback("--to 1 --target staging").exits(0);
     assert_eq!(case.versions(STAGES), ["2", "1", "2"]);
@@ -57,6 +58,29 @@ fn a_failure_rolls_back_what_earlier_runs_reached_but_not_a_revision_that_went_t
     case.fleet(&spec);
     case.apply("-- --timeout 2s").exits(1).says("had gone through every wave");
     assert_eq!(case.versions(STAGES), ["3", "3", "3"]);
+}
+
+#[test]
+fn new_targets_never_water_down_the_guard_and_a_namesake_is_refused() {
+    let case = Case::new("fleet-swap");
+    let list = |names: &[&str]| {
+        let targets = Vec::from_iter(names.iter().map(|name| case.target(name, "dev")));
+        case.fleet(&case.staged().with("/targets", targets).with("/waves", json!([])));
+    };
+    case.version("1", &[]);
+    list(&["a", "b", "c"]);
+    case.apply("").exits(0);
+    list(&["a", "x", "y"]);
+    for _ in 0..2 {
+        case.apply("").exits(1).says("2 of 3 targets");
+    }
+    case.run("status --ready").exits(1).says("b is not shown");
+
+    let file = std::fs::read_to_string(case.dir().join("lockage.yaml")).unwrap();
+    case.write("other.yaml", file.replace(r#""namespace": "fleet-swap""#, r#""namespace": "default""#));
+    case.run("apply --yes -c other.yaml").exits(2).says("is one of the Fleet fleet-swap/fleet-swap");
+    case.run("delete --yes").exits(1).says("has left the list: b, c");
+    assert_eq!(case.versions(["a", "b", "c"]), ["", "1", "1"]);
 }
 
 #[test]

@@ -6,10 +6,10 @@ use serde_json::{Map, Value};
 use crate::Object;
 use crate::api::condition::clip;
 use crate::api::{Assignment, RemoteCluster};
-use crate::app::{Delivery, RECONCILE, SHARD, State, UNREACHABLE};
+use crate::app::{Delivery, RECONCILE, RevisionStatus, SHARD, State, UNREACHABLE};
 use crate::health::Health;
 use crate::object::{items, text};
-use crate::record::Access;
+use crate::record::{Access, Location};
 
 /// Annotation on a target's App: its Fleet's [`Notes`], as JSON.
 pub(super) const NOTES: &str = "lockage.dev/target";
@@ -43,6 +43,8 @@ pub struct Child {
     pub commit: Option<String>,
     /// Its own, not the Fleet's.
     pub revision: u64,
+    /// The last good one of its own revisions that is older than the App, and so came from the command line.
+    pub(super) inherited: Option<u64>,
     /// The reconcile that was last asked for, and the last that it has made.
     pub(super) asked: Option<String>,
     pub(super) handled: Option<String>,
@@ -88,6 +90,10 @@ impl Child {
         let owner = items(&app["metadata"]["ownerReferences"]).iter().find(|owner| owner["kind"] == "Fleet");
         let settings = SETTINGS.iter().filter_map(|field| Some((field.to_string(), spec.get(field)?.clone())));
         let is_current = status["observedGeneration"].as_i64() == app.generation();
+        let history = Vec::<RevisionStatus>::deserialize(&status["history"]).unwrap_or_default();
+        let created = text(&app["metadata"]["creationTimestamp"]).parse().ok();
+        let is_inherited =
+            |it: &&RevisionStatus| Some(it.started) < created && it.outcome().is_some_and(|it| it.is_good());
         Self {
             name: app.name().into(),
             uid: app.uid().into(),
@@ -111,6 +117,7 @@ impl Child {
             ),
             commit: status["commit"].as_str().map(Into::into),
             revision: status["revision"].as_u64().unwrap_or_default(),
+            inherited: history.iter().find(is_inherited).map(|revision| revision.number),
             asked: app.annotation(RECONCILE).map(Into::into),
             handled: status["lastHandledReconcile"].as_str().map(Into::into),
         }
@@ -146,13 +153,20 @@ impl Child {
     pub fn runs(&self) -> u64 {
         let back = self.given.roll_back_to.filter(|_| self.state() == Some(State::RolledBack));
         let passed = back.and_then(|to| self.notes.passed.iter().rfind(|passed| passed.revision == to));
-        passed.map_or(self.given.revision, |passed| passed.fleet_revision)
+        passed.map_or(if back.is_some() { 0 } else { self.given.revision }, |passed| passed.fleet_revision)
     }
 
-    /// Its own revision to bring back, if it was given one of the Fleet's after `number` and has passed an earlier one.
+    /// Its own revision to bring back, if it was given one of the Fleet's after `number` and has passed or inherited an earlier one.
     pub fn way_back_to(&self, number: u64) -> Option<u64> {
         let passed = self.notes.passed.iter().rfind(|passed| passed.fleet_revision <= number);
-        passed.filter(|_| self.given.revision > number).map(|passed| passed.revision)
+        // Its status has room for only a few revisions, so a way back that it has taken is kept.
+        let inherited = || self.inherited.or(self.given.roll_back_to);
+        passed.map(|passed| passed.revision).or_else(inherited).filter(|_| self.given.revision > number)
+    }
+
+    pub fn location(&self) -> Location {
+        let Notes { target: name, cluster, .. } = self.notes.clone();
+        Location { name, access: self.access(), namespace: self.namespace().into(), cluster, is_newcomer: false }
     }
 
     pub(super) fn access(&self) -> Access {

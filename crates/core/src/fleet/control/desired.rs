@@ -47,7 +47,7 @@ pub struct Rollback {
 
 impl fmt::Display for Rollback {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "revision {} is taken back to {} by {}", self.source, self.revision, self.by)
+        write!(f, "revision {} is taken back to {} or earlier by {}", self.source, self.revision, self.by)
     }
 }
 

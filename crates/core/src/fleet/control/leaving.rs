@@ -20,7 +20,7 @@ pub(super) fn part(pass: &mut Pass) -> Option<Delivery> {
     let (desired, departed) = (pass.seen.desired, &pass.roster.departed);
     let due = Vec::from_iter(departed.iter().filter(|child| !child.is_deleting && !child.is_forgotten));
     let digest = departed.iter().fold(Hasher::default().text("departures"), |it, child| it.text(&child.uid)).finish();
-    let (digest, known) = (digest.to_string(), pass.seen.children.len());
+    let (digest, known) = (digest.to_string(), pass.status.established.clamp(departed.len(), pass.seen.children.len()));
     let leaving = departed.iter().filter(|child| !child.is_forgotten).count();
     let is_allowed = !pass.roster.apps.is_empty() && may_delete(leaving, known);
     if due.is_empty() || is_allowed || desired.approved.as_ref() == Some(&digest) {

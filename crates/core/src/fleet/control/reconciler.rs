@@ -94,6 +94,9 @@ impl Reconciler {
                 status.last_handled_reconcile.clone_from(&resolved.of.1);
             }
         }
+        if roster.departed.is_empty() {
+            status.established = seen.children.len();
+        }
         let before = std::mem::take(&mut status.waves);
         let wave = |name: &String| {
             let WaveStatus { approved_revision, passed_revision, .. } =

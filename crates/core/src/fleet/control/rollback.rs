@@ -47,6 +47,9 @@ pub(super) fn roll_back(
             let names = some_of(&Vec::from_iter(failed.iter().map(|child| &child.notes.target)), 3);
             State::Failed.because(format!("{message}, but not yet in {names}: {}", first.cause()))
         }
+        None if !stuck.is_empty() && seen.children.values().all(|child| child.given.roll_back_to.is_none()) => {
+            State::Failed.because(message)
+        }
         None => {
             State::RolledBack.because(format!("{message}; that holds until the source changes or `lockage resume`"))
         }

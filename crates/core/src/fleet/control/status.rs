@@ -38,6 +38,9 @@ pub struct StoredStatus {
     pub targets: usize,
     /// How many of them have passed the latest revision.
     pub passed: usize,
+    /// How many had an App when none had left the list. Those that join later do not water down the guard on deletions.
+    #[serde(skip_serializing_if = "is_default")]
+    pub established: usize,
     /// In order.
     pub waves: Vec<WaveStatus>,
     /// Up to 20 of the targets that have failed, are not healthy or are leaving. Each target's App has more.

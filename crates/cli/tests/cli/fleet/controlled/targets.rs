@@ -17,6 +17,35 @@ impl Case<'_> {
 }
 
 #[test]
+fn a_fleet_from_the_command_line_can_be_rolled_back_and_a_swap_of_its_targets_is_planned_and_held() {
+    let case = Case::hub("steer-swap");
+    let spec = case.stages().with("/onFailure", "RollBack").with("/app/degradedGraceSeconds", 1);
+    let write = |spec: &Value| {
+        let fleet = object("lockage.dev/v1alpha1", "Fleet", "shop").with("/metadata/namespace", &*case.name);
+        case.write("lockage.yaml", fleet.with("/spec", spec.clone()).to_string());
+    };
+    write(&spec);
+    case.release("1", &[]);
+    case.apply("").exits(0);
+    case.release("2", &[job("broken").fated("fail")]);
+    let _controller = case.controller("");
+    case.put_fleet(&spec);
+    case.is_at(1, "RolledBack");
+    assert_eq!(case.versions(STAGES), ["1", "1", "1"]);
+    case.release("3", &[]);
+    case.is_at(2, "Delivered");
+
+    write(&spec.clone().with("/targets", json!([case.target("dev", "dev"), case.target("staging", "staging")])));
+    case.run("plan --exit-code").exits(3).says("delete  ConfigMap steer-swap-prod/settings");
+    let swapped = spec.with("/targets", STAGES.map(|stage| case.target(&format!("typo-{stage}"), stage)).to_vec());
+    write(&swapped);
+    case.run("plan").exits(1).says("3 of 3 targets");
+    case.put_fleet(&swapped);
+    case.says("3 of 3 targets left the list");
+    assert_eq!(case.versions(STAGES), ["3", "3", "3"]);
+}
+
+#[test]
 fn clusters_join_hang_and_leave() {
     let others = [(); 2].map(|()| Sandbox::start(Options { controllers: false, ..Options::default() }));
     let (hub, [east, west]) = (Case::tenant("steer-far"), others.each_ref().map(|it| Case::on(it, "steer-far")));

@@ -12,6 +12,7 @@ use lockage_core::release::chart::{
 };
 use lockage_core::release::{clean, is_helm_hook, is_install_only, runs_twice};
 use lockage_core::{Manifest, Object, ObjectRef};
+use serde_json::json;
 
 use super::super::command::{LOOKUPS, STATE_MARK, connecting_flags};
 use super::super::contents::{looks_up, may_generate, passwords, uses};
@@ -21,7 +22,8 @@ use super::inputs::{Outcome, Release, RenderFor};
 use crate::host::Failure;
 use crate::load::taint;
 use crate::request::Unanswered;
-use crate::text::printable;
+use crate::shared;
+use crate::text::{printable, sha256};
 
 /// Eight renders agree by chance on one of sixteen random digits once in a million times.
 const MOST_RENDERS: usize = 8;
@@ -38,7 +40,7 @@ pub struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     pub fn new(release: &'a Release<'a>) -> Result<Self, Failure> {
-        let flags = connecting_flags(release.host)?;
+        let flags = shared::once(release.host.request.fetches.as_deref(), "helm", || connecting_flags(release.host))?;
         if !flags.contains(&LOOKUPS) && looks_up(&release.templates) {
             return Err(Failure::new(
                 "it calls `lookup`, which this Helm cannot do for Lockage",
@@ -52,7 +54,7 @@ impl<'a> Sampler<'a> {
     pub fn render(&mut self, state: ReleaseState, render_for: RenderFor) -> Result<Outcome, Failure> {
         let Release { host, chart, context, .. } = *self.release;
         let mirror = chart.mirror(Some(state))?;
-        let mut outputs = self.run(mirror.path(), if may_generate(&self.release.templates) { 2 } else { 1 })?;
+        let mut outputs = self.first_outputs(mirror.path(), state)?;
         // Or else whether a time is kept would depend on when the clock ticks.
         if uses(&self.release.templates, "now") {
             std::thread::sleep(
@@ -179,6 +181,24 @@ impl<'a> Sampler<'a> {
             ..Render::default()
         };
         Ok(Outcome { render, is_new: true, blanked, warnings, problems: Vec::new() })
+    }
+
+    /// Releases with the same inputs share them, as a Fleet's targets do, unless that would give two of them one
+    /// generated password, or one what the other has looked up.
+    fn first_outputs(&mut self, mirror: &Path, state: ReleaseState) -> Result<Vec<String>, Failure> {
+        let Release { host, chart, context, templates, source, .. } = self.release;
+        let count = if may_generate(templates) { 2 } else { 1 };
+        let Some(fetches) = host.request.fetches.as_deref().filter(|_| !looks_up(templates)) else {
+            return self.run(mirror, count);
+        };
+        let inputs =
+            json!([source, chart.release, chart.namespace, state.is_upgrade, state.revision, context.capabilities]);
+        let mut own = None;
+        let common = shared::once(Some(fetches), &sha256(inputs.to_string().as_bytes()), || {
+            let outputs = own.insert(self.run(mirror, count)).clone().ok();
+            outputs.filter(|all| all.iter().all(|output| *output == all[0]))
+        });
+        own.or(common.map(Ok)).unwrap_or_else(|| self.run(mirror, count))
     }
 
     fn run(&mut self, mirror: &Path, count: usize) -> Result<Vec<String>, Failure> {
