@@ -83,7 +83,15 @@ pub async fn deliver_once_prepared(
         (request.options.approved, request.options.expect) = (Some(approval.to_owned()), None);
         // Consent was given to what the first plan showed, and to no more.
         let is_shown = |it: &Change| report.changes.iter().any(|old| (&old.id, old.action) == (&it.id, it.action));
+        let mut is_outdated = false;
         let review = async |_: &Plan, next: &Report| {
+            // While the question stood, someone may have aborted the canary, or delivered another revision.
+            let record = lockage_engine::status::record(cluster, request.app()).await;
+            let canary = record.ok().and_then(|record| record.canary).filter(|canary| canary.is_in_steps());
+            is_outdated = canary.is_none_or(|canary| canary.approval(request.app()) != approval);
+            if is_outdated {
+                return Review::Declined;
+            }
             let is_same = next.revision == report.revision && next.changes.iter().all(is_shown);
             if is_same || run.yes {
                 return Review::Waived;
@@ -97,6 +105,9 @@ pub async fn deliver_once_prepared(
         };
         let mut next = lockage_engine::deliver(cluster, &request, &stop, review).await?;
         session.progress.clear();
+        if is_outdated {
+            return Err(Error::Impossible("that step no longer waits for approval; see `lockage status`".into()));
+        }
         next.changes.splice(..0, report.changes.into_iter().filter(|change| change.state == State::Done));
         report = next;
     }

@@ -79,7 +79,10 @@ impl AppStatus {
                 &health.to_string(),
                 &of_health,
             ),
-            note("Drifted", drift, "NoDrift"),
+            match self.canary.as_ref().is_some_and(|it| it.state != crate::record::CanaryState::Failed) {
+                true => Condition::new("Drifted", None, "CanaryRuns", "drift is repaired when the canary has ended"),
+                false => note("Drifted", drift, "NoDrift"),
+            },
             note("Suspended", suspended.then(|| suspension(spec)), "Active"),
         ]
     }
@@ -115,7 +118,11 @@ impl AppStatus {
         for (kind, warning, over) in [("Drifted", true, "DriftEnded"), ("Suspended", false, "Resumed")] {
             match change(kind) {
                 Some((true, now)) if now.holds() => turn(warning, kind, &now.message),
-                Some((true, _)) => turn(false, over, &format!("it is no longer {}", kind.to_lowercase())),
+                Some((true, _))
+                    if crate::api::condition::find(&before.conditions, kind).is_some_and(Condition::holds) =>
+                {
+                    turn(false, over, &format!("it is no longer {}", kind.to_lowercase()))
+                }
                 _ => {}
             }
         }

@@ -16,6 +16,9 @@ const PATIENCE: Duration = Duration::from_secs(300);
 /// Notes in the record that `who` approves the step which `approval` names. The next run goes on from there.
 pub async fn approve_canary(cluster: &Cluster, app: &AppId, approval: &str, who: &str) -> Result<(), Error> {
     under_lease(cluster, app, who, async |cluster, stored| {
+        if let Some(broken) = crate::status::canary::troubles(cluster, stored.record.canary.as_ref()).await.first() {
+            return Err(Error::Impossible(format!("the step cannot be approved: {}: {}", broken.id, broken.message)));
+        }
         let canary = stored.record.canary.as_mut().filter(|it| it.awaits_approval() && it.approval(app) == approval);
         let gone = || Error::Impossible("that step no longer waits for approval; see `lockage status`".into());
         canary.ok_or_else(gone)?.approved_by = Some(who.to_owned());

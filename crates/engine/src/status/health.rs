@@ -87,7 +87,12 @@ pub(super) fn look<'a>(
         let entries: Vec<_> = record.inventory.iter().collect();
         let (statuses, subjects) = survey(cluster, app, &record.rules, &entries, entries.len(), |_| {}).await?;
         let counted = statuses.into_iter().map(|MemberStatus { resource, counts, .. }| (resource, counts));
-        Ok((Status::new(app, record, counted.collect()), subjects))
+        let troubles = super::canary::troubles(cluster, record.canary.as_ref()).await;
+        let others = Vec::from_iter(counted.filter(|(resource, _)| troubles.iter().all(|it| it.id != resource.id)));
+        Ok((
+            Status::new(app, record, others.into_iter().chain(troubles.into_iter().map(|it| (it, true))).collect()),
+            subjects,
+        ))
     })
 }
 

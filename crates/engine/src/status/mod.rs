@@ -1,5 +1,6 @@
 //! How apps stand now. But for what revisions hold, it needs only the rights of a viewer.
 
+pub(crate) mod canary;
 mod health;
 mod inspect;
 mod logs;

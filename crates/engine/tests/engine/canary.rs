@@ -1,4 +1,4 @@
-//! A canary with a route, killed at each request position in turn. The next run must go on from the same step, and end
+//! A canary with a route, killed at each write in turn. The next run must go on from the same step, and end
 //! with nothing of the canary left.
 
 use futures::future::join_all;
@@ -60,7 +60,7 @@ async fn sweep(outcome: &str, first: usize) -> usize {
     assert_eq!(run(&world, &world.admin, content(0, outcome)).await.expect("an install").result, Conclusion::Succeeded);
     let canary = async || lockage_engine::status::record(&world.admin, &world.app).await.expect("a record").canary;
     for (version, position) in (1..).zip((first..).step_by(APPS)) {
-        let (context, network) = (format!("{outcome} at {position}"), Network::new(Fault::Death, position, 1));
+        let (context, network) = (format!("{outcome} at {position}"), Network::without_repeats(Fault::Death, position));
         let cluster = connect().await.layered(|transport| network.clone().under(transport));
         let has_ended = tokio::select! {
             _ = run(&world, &cluster, content(version, outcome)) => true,
@@ -104,7 +104,7 @@ async fn sweep_all(outcome: &str) {
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }
     let ends = join_all((0..APPS).map(|first| sweep(outcome, first))).await;
-    assert!(ends.iter().all(|end| *end > 60), "the runs ended at {ends:?}");
+    assert!(ends.iter().all(|end| *end > 25), "the runs ended at {ends:?}");
 }
 
 #[tokio::test]

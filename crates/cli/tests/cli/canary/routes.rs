@@ -91,3 +91,21 @@ fn another_apps_route_is_given_back_with_what_its_owner_has_changed_meanwhile() 
         (&json!({"app": "web"}), 0)
     );
 }
+
+#[test]
+fn traffic_that_the_route_does_not_govern_is_named_and_a_broken_step_is_shown_and_not_approved() {
+    let (case, spec) = routed("canary-beside", json!([manual(0)]));
+    let others = |image: &str| [route(), deployment("worker").with(IMAGE, image)];
+    case.install_shop(&spec, &others("example.com/worker:1"));
+    case.kubectl("expose deployment/web --name=internal --port=80");
+    case.app(spec.clone(), &[&shop(2, "first-value")[..], &others("example.com/worker:2")].concat());
+    case.run("plan").exits(2).says("worker cannot have a weight of 0");
+
+    case.app(spec, &[&shop(2, "first-value")[..], &others("example.com/worker:1")].concat());
+    case.apply("").exits(1).says("internal is not behind the route");
+    assert!(!case.run("status").out.contains("ends the canary"));
+    case.kubectl("rollout restart deployment/web");
+    until("it is shown", || case.run("status").out.contains("narrowed it to are gone"));
+    case.run("approve --yes").exits(1).says("cannot be approved");
+    case.run("abort --yes").exits(0);
+}

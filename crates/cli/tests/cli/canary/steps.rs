@@ -188,3 +188,16 @@ fn what_follows_an_unapproved_canary_does_not_start() {
     results("apps.yaml", "apps", 2, 1);
     assert!(case.exists("deployment/web-canary") && !case.exists("configmap/after-2"));
 }
+
+#[test]
+fn pods_that_serve_get_a_canary_although_no_revision_has_succeeded() {
+    let case = Case::new("canary-adopted");
+    case.create(&shop(1, "first-value"));
+    case.kubectl("rollout status deployment/web");
+    case.app(canary(json!([manual(20)])), &shop(2, "first-value"));
+    case.apply("--adopt").exits(1);
+    assert_eq!([case.image_of("web"), case.image_of("web-canary")], ["example.com/app:1", "example.com/app:2"]);
+    case.run("approve --yes").exits(0);
+    case.apply("--adopt").exits(0);
+    assert_eq!((&*case.image_of("web"), case.canary_objects().len()), ("example.com/app:2", 0));
+}

@@ -46,10 +46,8 @@ pub async fn plan(survey: &Survey, writes: &mut [Option<Box<Write>>], notes: &mu
     let Survey { request, stored, target, schedule, .. } = survey;
     let Some(spec) = &request.release.spec.canary else { return Ok(CanaryPlan::default()) };
     let own = stored.record.canary.as_ref().filter(|canary| canary.revision == target.number);
-    let takes_steps = request.purpose == Operation::Apply
-        && survey.occasion == Occasion::Upgrade
-        && target.start != Start::Settled
-        && stored.record.revisions.iter().any(|revision| revision.outcome.is_good());
+    let takes_steps =
+        request.purpose == Operation::Apply && survey.occasion != Occasion::Rollback && target.start != Start::Settled;
     let changes = Changes {
         release: &request.release,
         schedule,

@@ -71,9 +71,12 @@ impl<'a> Planner<'a> {
         if !survey.members().iter().any(|it| it.id.gk() == kinds::DEPLOYMENT && selects(&it.object)) {
             self.notes.warnings.push("spec.canary selects no Deployment, so no change takes its steps".into());
         }
+        // An install that has never served has nothing to compare with, or to protect.
+        let is_installed = survey.stored.record.revisions.iter().any(|revision| revision.outcome.is_good());
+        let serves = |live: &Object| is_installed || live["status"]["availableReplicas"].as_u64() > Some(0);
         for view in self.changes.candidates().into_iter().map(|index| survey.view(index)) {
             let ObjectRef { namespace, name, .. } = view.member.id.clone();
-            if read(survey, &view.member.id).await?.is_some_and(|live| replicas_of(&live) > 0) {
+            if read(survey, &view.member.id).await?.is_some_and(|live| replicas_of(&live) > 0 && serves(&live)) {
                 let pair = Pair { namespace, name, canary: free_name(survey, &view.member.id).await? };
                 let round = || Round { phase: view.phase_name().into(), pairs: Vec::new() };
                 rounds.entry(view.phase().unwrap_or_default()).or_insert_with(round).pairs.push(pair);
@@ -106,6 +109,10 @@ impl<'a> Planner<'a> {
         for view in configuration.iter().map(|index| survey.view(*index)) {
             let id = &view.member.id;
             match self.changes.earlier_user(view.index, phase) {
+                _ if held.get(&view.index).is_some_and(|written_in| *written_in < phase) => self.notes.warnings.push(format!(
+                    "{id} is written before the canary of phase {}, for an earlier one; the stable Pods may read it, and a failure leaves it",
+                    round.phase
+                )),
                 Some(user) if held.get(&view.index).is_none() => self.notes.warnings.push(format!(
                     "{id} is written before the canary, for {user}; the stable Pods may read it, and a failure leaves it"
                 )),
@@ -168,6 +175,12 @@ impl<'a> Planner<'a> {
 
     fn warn_of_weights(&mut self, plan: &RoundPlan) {
         for it in &plan.deployments {
+            let (id, has_route) = (it.pair.stable_id(), self.spec.route.is_some());
+            if !it.routed && self.spec.steps.iter().any(|step| step.weight == 0) {
+                let message = format!("{id} cannot have a weight of 0, since the route does not lead to it");
+                let remedy = "give the step a weight, or leave that Deployment out with spec.canary.selector";
+                self.notes.problems.push(Problem::new(&Place::whole("spec.canary"), message, remedy));
+            }
             let sizes = self
                 .spec
                 .steps
@@ -175,7 +188,10 @@ impl<'a> Planner<'a> {
                 .map(|step| (step.weight, Size::new(&it.pair, step.weight, it.stable_replicas, it.routed)));
             if let Some((asked, size)) = sizes.into_iter().find(|(asked, size)| asked.abs_diff(size.weight) > TOLERANCE)
             {
-                self.notes.warnings.push(format!("a weight of {asked} comes to {size}; a route would make it exact"));
+                self.notes.warnings.push(format!(
+                    "a weight of {asked} comes to {size}; {}",
+                    if has_route { "the route does not lead to it" } else { "a route would make it exact" }
+                ));
             }
         }
     }

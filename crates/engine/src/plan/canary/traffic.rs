@@ -70,7 +70,16 @@ impl Traffic<'_> {
             let serving = listed[live.namespace()].iter().filter(|service| selects(service, live));
             let (behind_route, others): (Vec<_>, Vec<_>) = serving.partition(|it| backends.contains(&it.id()));
             routed.push(!behind_route.is_empty());
-            others.into_iter().for_each(|service| self.warn_of_change(service, own));
+            for service in others {
+                self.warn_of_change(service, own);
+                if !behind_route.is_empty() && selects(service, own) {
+                    let (id, name) = (service.id(), own.name());
+                    let warning = format!(
+                        "{id} is not behind the route, so it sends {name} its share by replicas, whatever the weight"
+                    );
+                    self.notes.warnings.push(warning);
+                }
+            }
             for service in behind_route {
                 let (id, release) = (service.id(), &self.survey.request.release);
                 let wanted = release.index_of(&id).map(|index| &release.members[index].object);

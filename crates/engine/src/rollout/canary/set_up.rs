@@ -43,7 +43,9 @@ pub async fn serve(
     sizes: &[Size],
     has_served: bool,
 ) -> Result<Serving, Error> {
-    for service in round.split.iter().flat_map(|split| split.services.keys()) {
+    // A route that has only now come to lead to the Deployment is used from the next step.
+    let split = round.split.as_ref().filter(|_| sizes.iter().any(|size| size.routed));
+    for service in split.iter().flat_map(|split| split.services.keys()) {
         match narrow(rollout, service, has_served).await? {
             Serving::Yes => {}
             other => return Ok(other),
@@ -86,7 +88,7 @@ pub async fn serve(
         }
         unready.push(resource);
     }
-    match &round.split {
+    match split {
         _ if !unready.is_empty() => Ok(Serving::NotYet(unready)),
         Some(split) => weigh(rollout, split, weight, has_served).await,
         None => Ok(Serving::Yes),
