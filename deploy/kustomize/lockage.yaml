@@ -570,6 +570,35 @@ spec:
                 - IfNoController
                 - None
                 type: string
+              commitStatus:
+                description: The forge that is told how the delivery of each commit goes.
+                properties:
+                  provider:
+                    description: The kind of forge.
+                    enum:
+                    - github
+                    - gitlab
+                    - gitea
+                    type: string
+                  secretRef:
+                    description: Holds `token`, `bearerToken` or `password`.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: The forge's own address, such as `https://example.com/gitea`. The server of the git source unless set.
+                    maxLength: 4096
+                    type: string
+                required:
+                - provider
+                - secretRef
+                type: object
               createNamespace:
                 description: Creates the App's own namespace, and the target or default one, if they are missing. The app does not own them.
                 type: boolean
@@ -2281,6 +2310,25 @@ spec:
                           maxItems: 128
                           type: array
                       type: object
+                    verify:
+                      description: The public keys, one of which must have signed the commit, its tag or the OCI artifact.
+                      properties:
+                        keyFile:
+                          description: A file that holds them, relative to the App's own file. Command line only.
+                          maxLength: 4096
+                          type: string
+                        secretRef:
+                          description: Holds them, under keys of any name.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      type: object
                   type: object
                   x-kubernetes-validations:
                   - message: a source needs exactly one origin
@@ -2671,6 +2719,25 @@ spec:
               observedGeneration: -1
             description: What the controller has done with the App, and how its members are.
             properties:
+              basis:
+                description: What it was last delivered from. While that is unchanged, it is neither rendered nor planned again.
+                properties:
+                  digest:
+                    description: Of the spec, its ConfigMaps and Secrets, what is at `paths`, and for a chart the cluster's APIs.
+                    type: string
+                  paths:
+                    description: For each git origin, the files and folders that were read. An empty one is the whole repository.
+                    items:
+                      items:
+                        type: string
+                      type: array
+                    type: array
+                  revision:
+                    description: The revision that they made.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
               canary:
                 description: The active revision's canary, while it runs or after it has failed.
                 properties:
@@ -3733,6 +3800,35 @@ spec:
                     - IfNoController
                     - None
                     type: string
+                  commitStatus:
+                    description: The forge that is told how the delivery of each commit goes.
+                    properties:
+                      provider:
+                        description: The kind of forge.
+                        enum:
+                        - github
+                        - gitlab
+                        - gitea
+                        type: string
+                      secretRef:
+                        description: Holds `token`, `bearerToken` or `password`.
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      url:
+                        description: The forge's own address, such as `https://example.com/gitea`. The server of the git source unless set.
+                        maxLength: 4096
+                        type: string
+                    required:
+                    - provider
+                    - secretRef
+                    type: object
                   createNamespace:
                     description: Creates the App's own namespace, and the target or default one, if they are missing. The app does not own them.
                     type: boolean
@@ -5443,6 +5539,25 @@ spec:
                                 type: string
                               maxItems: 128
                               type: array
+                          type: object
+                        verify:
+                          description: The public keys, one of which must have signed the commit, its tag or the OCI artifact.
+                          properties:
+                            keyFile:
+                              description: A file that holds them, relative to the App's own file. Command line only.
+                              maxLength: 4096
+                              type: string
+                            secretRef:
+                              description: Holds them, under keys of any name.
+                              properties:
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 4096
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
                           type: object
                       type: object
                       x-kubernetes-validations:

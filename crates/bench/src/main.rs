@@ -38,7 +38,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Benchmark {
-    /// Everything in docs/performance.md: the tools, then a round trip, 10,000 objects, many apps, a Fleet, the controller and triggers
+    /// Everything in docs/performance.md: the tools, then a round trip, 10,000 objects, many apps, a Fleet, the controller, git and triggers
     All,
     /// The plan of many unchanged apps of one repository, beside that of one app with all their objects
     Many(many::Options),
@@ -46,6 +46,8 @@ enum Benchmark {
     Fleet(fleet::Options),
     /// The controller's memory, how soon it reacts, and what it writes when it should not
     Controller(controller::Options),
+    /// The controller on Apps from one git repository: from nothing, when idle, after a restart and after a push
+    Git(controller::git::Options),
     /// The time from a met condition to its TestRun, with many triggers on one kind
     Triggers(triggers::Options),
 }
@@ -79,6 +81,7 @@ fn benchmark(Arguments { benchmark, mut options }: Arguments) -> Result<()> {
         Some(Benchmark::Many(own)) => many::benchmark(&options, &own),
         Some(Benchmark::Fleet(own)) => fleet::benchmark(&options, &own),
         Some(Benchmark::Controller(options)) => controller::benchmark(&lockage, &options),
+        Some(Benchmark::Git(options)) => controller::git::benchmark(&lockage, &options),
         Some(Benchmark::Triggers(options)) => triggers::benchmark(&lockage, &options),
         Some(Benchmark::All) => all(&lockage, options),
     }
@@ -104,6 +107,8 @@ fn all(lockage: &Path, options: Options) -> Result<()> {
     fleet::benchmark(&common, &Parser::parse_from([""]))?;
     println!("\n## The controller\n");
     controller::benchmark(lockage, &Parser::parse_from([""]))?;
+    println!("\n## From git\n");
+    controller::git::benchmark(lockage, &Parser::parse_from([""]))?;
     println!("\n## Triggers\n");
     triggers::benchmark(lockage, &Parser::parse_from([""]))
 }

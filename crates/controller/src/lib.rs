@@ -16,9 +16,11 @@ pub mod sources;
 mod telemetry;
 mod testrun;
 mod trigger;
+mod webhook;
 
 pub use process::run_controller;
 pub use released::*;
 pub use runtime::web;
 pub use settings::Settings;
 pub use telemetry::{Log, serve_http};
+pub use webhook::Webhook;

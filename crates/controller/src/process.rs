@@ -11,6 +11,7 @@ use lockage_client::Fence;
 use lockage_engine::cluster::{Cluster, Connection, Transport};
 use lockage_engine::{Error, Event, Leadership, Listener};
 use lockage_source::Isolation;
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -20,11 +21,16 @@ use tracing::{Dispatch, dispatcher, info, warn};
 use crate::crd::APP;
 use crate::runtime::{Controller, Remotes, Watches, about_every, web};
 use crate::settings::Settings;
-use crate::telemetry::{Announcer, Liveness, Metric, Metrics, Notifier, Tally, readiness, serve_http, server};
+use crate::telemetry::{
+    Announcer, Liveness, Metric, Metrics, Notifier, Tally, readiness, serve_http, serve_posts, server,
+};
+use crate::webhook::{self, Relay, Webhook};
 use crate::{app, fleet, testrun, trigger};
 
 /// How long writes in flight have to land after a stop, within a Pod's grace period of 30 s.
 const WIND_DOWN: Duration = Duration::from_secs(15);
+
+const FORGE_POSTS: usize = 8;
 
 const LEADER: Metric = Metric { name: "lockage_leader", help: "Whether this replica leads its shard." };
 const WATCHES: Metric = Metric { name: "lockage_watches", help: "Shared watches, by kind and by whether they are up." };
@@ -37,7 +43,7 @@ const REQUESTS: Metric = Metric {
 
 /// Each runs until the controller stops.
 fn reconcilers(controller: &Arc<Controller>) -> Vec<BoxFuture<'static, ()>> {
-    let web = web(controller.settings.addresses);
+    let web = controller.web.clone();
     vec![
         app::reconcile(controller.clone()).boxed(),
         fleet::reconcile(controller.clone()).boxed(),
@@ -56,6 +62,7 @@ pub fn run_controller(
     connection: &Connection,
     settings: Settings,
     isolation: Option<Isolation>,
+    webhook: Option<Webhook>,
     stop: CancellationToken,
 ) -> BoxFuture<'_, Result<(), String>> {
     Box::pin(async move {
@@ -77,6 +84,13 @@ pub fn run_controller(
         metrics.collect(move |page| {
             page.gauge(LEADER, &[("shard", &shard)], usize::from(leading.get().is_some_and(Fence::is_held)))
         });
+        if let Some(webhook) = webhook {
+            let isolation = isolation.clone().ok_or("webhooks need sources to be rendered in isolation")?;
+            let relay = Relay::new(own.clone(), lease_namespace(&own, &settings));
+            hear_pushes(&webhook, isolation, relay, &metrics.tally)?
+                .into_iter()
+                .for_each(|it| drop(services.spawn(liveness.watch(it))));
+        }
 
         let Some(leadership) = stop.run_until_cancelled(lead(&own, &settings)).await.transpose()? else {
             return Ok(());
@@ -90,6 +104,8 @@ pub fn run_controller(
         count_remotes(&metrics, remotes.clone());
         let announcer = Announcer::start(&cluster, &settings, notifier, &metrics.tally, &liveness);
         let controller = Arc::new(Controller {
+            web: web(settings.addresses),
+            forge_posts: Semaphore::new(FORGE_POSTS),
             settings,
             isolation,
             cluster,
@@ -133,14 +149,40 @@ async fn connect(connection: &Connection, tally: &Tally) -> Result<Cluster, Stri
     }))
 }
 
+fn lease_namespace<'a>(cluster: &'a Cluster, settings: &'a Settings) -> &'a str {
+    match settings.lease_namespace.as_str() {
+        "" => cluster.default_namespace(),
+        namespace => namespace,
+    }
+}
+
+/// Every replica listens, whether or not it leads. One that does not has no repository to look at.
+fn hear_pushes(
+    webhook: &Webhook,
+    isolation: Isolation,
+    relay: Relay,
+    tally: &Tally,
+) -> Result<[BoxFuture<'static, ()>; 3], String> {
+    let unheard =
+        |error| format!("cannot listen on {}: {error}; choose another address with --webhook-listen", webhook.listen);
+    let listener = server::listen(webhook.listen).map_err(unheard)?;
+    info!(address = %listener.local_addr().map_err(unheard)?, "listening for pushes");
+    let (own, others) = (isolation.clone(), relay.clone());
+    let routes = webhook::routes(&webhook.secret, tally.clone(), move |push| {
+        push.tell(&own);
+        others.pass_on(push);
+    });
+    Ok([
+        serve_posts(listener, routes).boxed(),
+        relay.clone().send().boxed(),
+        relay.listen(move |push| push.tell(&isolation)).boxed(),
+    ])
+}
+
 async fn lead(cluster: &Cluster, settings: &Settings) -> Result<Leadership, String> {
     let name =
         settings.shard.as_ref().map_or("lockage-controller".into(), |shard| format!("lockage-controller-{shard}"));
-    let namespace = match settings.lease_namespace.as_str() {
-        "" => cluster.default_namespace(),
-        namespace => namespace,
-    };
-    let acquire = || Leadership::acquire(cluster, namespace, &name, &settings.who);
+    let acquire = || Leadership::acquire(cluster, lease_namespace(cluster, settings), &name, &settings.who);
     let acquire = acquire.retry(about_every(Duration::from_secs(1))).sleep(sleep).when(Error::is_transient);
     acquire.notify(|error, _| warn!("{error}; trying again")).await.map_err(|error| error.to_string())
 }

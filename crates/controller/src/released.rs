@@ -33,7 +33,7 @@ async fn run_until(
     stop: Stop,
 ) -> Result<(), String> {
     let token = CancellationToken::new();
-    let mut running = std::pin::pin!(run_controller(to, settings, isolation, token.clone()));
+    let mut running = std::pin::pin!(run_controller(to, settings, isolation, None, token.clone()));
     tokio::select! { ended = &mut running => return ended, () = stop.requested() => token.cancel() }
     running.await
 }

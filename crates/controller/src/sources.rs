@@ -47,5 +47,6 @@ pub async fn request(
 ) -> Result<Request, Error> {
     let mut request = Request::apply_charts(cluster, app, content, rendered.charts, options).await?;
     (request.commit, request.author, request.warnings) = (rendered.commit, rendered.author, rendered.warnings);
+    request.signers = rendered.signers;
     Ok(request)
 }

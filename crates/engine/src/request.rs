@@ -89,12 +89,16 @@ pub struct Request {
     pub commit: Option<String>,
     /// The commit's author.
     pub author: Option<String>,
+    /// Who has signed its sources.
+    pub signers: Vec<String>,
     pub options: Options,
     /// What reading the source had to warn of.
     pub warnings: Vec<String>,
     /// The target namespace, or else the default one and those of its sources.
     pub(crate) target_namespaces: Vec<String>,
     pub(crate) charts: Arc<Charts>,
+    /// For a repair beside a failed canary: the revision that serves, whose content it holds.
+    pub(crate) mends: Option<u64>,
     /// For a delete: the revision whose hooks it holds.
     pub(crate) hooks_of: Option<u64>,
     /// The release with its new generated values blanked, if it has any: what every render of its source shares.
@@ -156,10 +160,12 @@ impl Request {
                 purpose: Operation::Apply,
                 commit: None,
                 author: None,
+                signers: Vec::new(),
                 warnings: Vec::new(),
                 options,
                 target_namespaces,
                 charts: Arc::new(charts),
+                mends: None,
                 hooks_of: None,
                 blanked,
             })
@@ -201,14 +207,18 @@ impl Request {
                 .push(format!("revision {number} is the one that the last rollback left; --to names another"));
         }
         let purpose = Operation::Rollback { to: to.or(unfinished).unwrap_or(revision.number) };
-        Ok(Self { purpose, commit: revision.commit.clone(), ..request })
+        let signers = record.signers_of(revision.number).to_vec();
+        Ok(Self { purpose, commit: revision.commit.clone(), signers, ..request })
     }
 
-    /// To bring the members back to the active revision, from its stored manifests.
+    /// To bring the members back to the active revision, from its stored manifests. If its canary has failed, then to
+    /// the revision that serves, but for the members that the failed one has written.
     pub async fn repair(cluster: &Cluster, app: &AppId, options: Options) -> Result<Self, Error> {
         let stored = Stored::load_ahead(cluster, app).await?;
         let active = stored.record.active().ok_or_else(|| Error::NoSuchApp(app.clone()))?;
-        Self::of_revision(cluster, &stored, active, options).await
+        let serving = stored.record.beside_failed_canary();
+        let request = Self::of_revision(cluster, &stored, serving.unwrap_or(active), options).await?;
+        Ok(Self { mends: serving.map(|it| it.number), commit: serving.and_then(|it| it.commit.clone()), ..request })
     }
 
     fn of_revision<'a>(

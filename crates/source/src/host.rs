@@ -7,59 +7,19 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use lockage_core::Place;
 use lockage_core::api::Pins;
-use lockage_core::object::mask::redact;
-use lockage_core::{Place, Problem};
 
-use crate::text::printable;
+pub use crate::failure::Failure;
 use crate::{NO_SUCH_OBJECT, Request, authorities, limits};
 
 /// All of the environment that a confined source, or a program run for it, can see.
 pub const VARIABLES: [&str; 7] =
     ["PATH", "TMPDIR", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", authorities::VARIABLE];
-
-/// Why a fetch or a render failed. Whoever knows where its source was written makes a [`Problem`] of it.
-#[derive(Clone, Debug)]
-pub struct Failure {
-    pub message: String,
-    pub remedy: String,
-    pub timed_out: bool,
-}
-
-impl Failure {
-    pub fn new(message: impl AsRef<str>, remedy: impl Into<String>) -> Self {
-        Self { message: message.as_ref().to_owned(), remedy: remedy.into(), timed_out: false }
-    }
-
-    pub fn timeout(what: &str, after: Duration) -> Self {
-        let remedy = "check that what it connects to is answering, and try again";
-        Self { timed_out: true, ..Self::new(format!("{what} timed out after {after:?}"), remedy) }
-    }
-
-    /// Says first what was being done.
-    pub fn during(self, task: &str) -> Self {
-        Self { message: format!("{task}: {}", self.message), ..self }
-    }
-
-    pub fn hiding(self, secrets: &[String]) -> Self {
-        Self { message: redact(&self.message, secrets), ..self }
-    }
-
-    pub fn at(self, place: &Place) -> Problem {
-        let one_line = self.message.split_whitespace().collect::<Vec<_>>().join(" ");
-        Problem::new(place, printable(one_line.trim_end_matches('.')), printable(&self.remedy))
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::new(error.to_string(), "check the space and permissions of the temporary and cache folders")
-    }
-}
 
 pub struct Host<'a> {
     pub request: &'a Request,
@@ -74,6 +34,14 @@ pub struct Host<'a> {
     /// The pins that the render has used, and those of them that can be checked but not asked for.
     pub pins: Mutex<Pins>,
     pub checked_pins: Mutex<Pins>,
+    pub signatures: Mutex<Signatures>,
+}
+
+/// Who has signed the sources, and what their signatures do not cover.
+#[derive(Default)]
+pub struct Signatures {
+    pub signers: BTreeSet<String>,
+    pub warnings: BTreeSet<String>,
 }
 
 impl<'a> Host<'a> {
@@ -87,7 +55,17 @@ impl<'a> Host<'a> {
             foreseen: None,
             pins: Mutex::default(),
             checked_pins: Mutex::default(),
+            signatures: Mutex::default(),
         }
+    }
+
+    pub fn signatures(&self) -> MutexGuard<'_, Signatures> {
+        self.signatures.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes that the render has read something that may change unseen.
+    pub fn leaves_open(&self) {
+        self.request.lender.iter().for_each(|lender| lender.reads().is_open_ended = true);
     }
 
     pub fn timeout(&self) -> Duration {
@@ -167,7 +145,7 @@ impl<'a> Host<'a> {
         let path = self.var("PATH").unwrap_or_default();
         let Some(program) = std::env::split_paths(&path).map(|folder| folder.join(name)).find(runs) else {
             let from = match name {
-                "git" => "your system's packages",
+                "git" | "gpgv" | "ssh-keygen" => "your system's packages",
                 "helm" => "https://helm.sh, or conda-forge's kubernetes-helm",
                 "jsonnet" => "https://jsonnet.org, or your system's packages",
                 "kustomize" => "https://kustomize.io, or conda-forge's kustomize",

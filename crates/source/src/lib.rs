@@ -5,11 +5,13 @@
 
 mod authorities;
 mod confine;
+mod failure;
 mod host;
 pub mod import;
 mod isolation;
 mod limits;
 mod load;
+mod loan;
 mod origin;
 mod parallel;
 mod pins;
@@ -20,10 +22,11 @@ mod shared;
 mod text;
 
 pub use crate::confine::address::Guarded;
-pub use crate::isolation::{Isolation, Unrendered, serve_render};
+pub use crate::isolation::{Following, Heads, Isolation, Unrendered, Wake, serve_render};
 pub use crate::load::app::{APP_FILE, AppFile, AppsOfFile, FleetFile, app_of_object, read_app, read_apps};
 pub use crate::load::parse_manifests;
 pub use crate::load::yaml::{parse_value, to_yaml};
+pub use crate::loan::{Lender, Reads};
 pub use crate::pins::UNPINNED;
 pub use crate::render::{
     has_charts, needs_cluster, read_objects, read_value, read_value_with, render, unread_checkout,

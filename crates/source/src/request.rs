@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lockage_core::Manifest;
 use lockage_core::api::Pins;
@@ -13,6 +13,7 @@ use lockage_core::release::chart::{Charts, Context, Lookup};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::loan::{Lender, Reads};
 use crate::shared::Fetches;
 
 /// Reads the data of a `ConfigMap` or `Secret` (the first argument) by name, in the app's home namespace.
@@ -78,6 +79,10 @@ pub struct Request {
     pub checkout: Option<PathBuf>,
     /// Shared with the other renders of one run. Whoever gives it warns of a `checkout` that none of them has read.
     pub fetches: Option<Arc<Fetches>>,
+    /// In an isolated render, a listing of a repository's refs that was asked for since then is not made again.
+    pub fresh_since: Option<Instant>,
+    /// Set in the process of an isolated render.
+    pub lender: Option<Arc<Lender>>,
     /// For a render that must read what another did.
     pub pinning: Option<Pinning>,
     /// A chart's release name.
@@ -139,8 +144,12 @@ pub struct Rendered {
     pub commit: Option<String>,
     /// Who wrote that commit.
     pub author: Option<String>,
+    /// Who has signed the sources that were verified.
+    pub signers: Vec<String>,
     /// The commit of each git source, and of each file of values from git, by `REPOSITORY@REF`.
     pub commits: BTreeMap<String, String>,
+    /// Of an isolated render.
+    pub reads: Reads,
     /// Fields that a chart renders differently each time: an index into `manifests`, and its [`Manifest::unstable`].
     pub unstable: Vec<(usize, Vec<String>)>,
     /// What the record is to keep of the charts, if they had a [`Link`].

@@ -7,6 +7,7 @@ mod der;
 mod identity;
 mod key;
 pub mod pem;
+mod public_key;
 mod trust;
 mod x509;
 
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use rustls::{CertificateError, ClientConfig};
 
 pub use crate::identity::Identity;
+pub use crate::public_key::PublicKey;
 pub use crate::trust::{Trust, system_certificates};
 
 /// The settings for connections to servers that `trust` vouches for.

@@ -1,6 +1,7 @@
 //! Measures the controller on a fresh control plane, and prints the figures as Markdown.
 
 pub mod fleet;
+pub mod git;
 mod rig;
 
 use std::path::Path;

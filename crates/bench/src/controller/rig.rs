@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use lockage_core::Object;
 use lockage_engine::cluster::{Call, Change, Cluster, Connection, Endpoint};
 use lockage_sandbox::testing::Sandbox;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -94,12 +95,21 @@ impl<'a> Rig<'a> {
         self.cluster.send(call).await.map(drop).map_err(|refusal| refusal.to_string().into())
     }
 
+    pub async fn read<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
+        self.cluster.json(call).await.map_err(|refusal| refusal.to_string().into())
+    }
+
     pub fn controller(&self) -> Result<Controller> {
+        Ok(Controller(self.command(self.lockage, "127.0.0.1:0")?.spawn()?))
+    }
+
+    pub fn command(&self, lockage: &Path, listen: &str) -> Result<Command> {
         let log = std::fs::File::options().create(true).append(true).open(self.sandbox.dir().join("controller.log"))?;
-        let mut command = Command::new(self.lockage);
-        command.args(["controller", "--listen=127.0.0.1:0", "--default-service-account=deployer"]);
+        let mut command = Command::new(lockage);
+        command.args(["controller", "--listen", listen, "--default-service-account=deployer"]);
         command.args(["--allow-loopback", "--kubeconfig"]);
-        Ok(Controller(command.arg(&self.kubeconfig).stdout(Stdio::null()).stderr(log).spawn()?))
+        command.arg(&self.kubeconfig).stdout(Stdio::null()).stderr(log);
+        Ok(command)
     }
 
     pub async fn until(&self, holds: impl FnMut(&HashMap<String, Seen>) -> bool) -> Result<()> {
@@ -162,8 +172,17 @@ impl Controller {
 
     /// What it has used so far, without its children.
     pub fn cpu_seconds(&self) -> Result<f64> {
+        self.sum_of_times(2)
+    }
+
+    /// With the children that have ended.
+    pub fn cpu_seconds_with_children(&self) -> Result<f64> {
+        self.sum_of_times(4)
+    }
+
+    fn sum_of_times(&self, fields: usize) -> Result<f64> {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.0.id()))?;
-        let times = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2);
+        let times = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(fields);
         Ok(times.filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / 100.0)
     }
 

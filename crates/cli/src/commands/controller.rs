@@ -4,7 +4,7 @@ use std::io::Write;
 use std::net::SocketAddr;
 use std::num::NonZeroU16;
 
-use lockage_controller::{Log, Settings};
+use lockage_controller::{Log, Settings, Webhook};
 use lockage_core::app::address::Addresses;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -22,6 +22,9 @@ pub struct Args {
     /// Where to serve /metrics, /healthz and /readyz; `:PORT` is every address, IPv4 and IPv6
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
+    /// Where to take POST /hook from forges, proved by the secret in LOCKAGE_WEBHOOK_SECRET
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    webhook_listen: Option<SocketAddr>,
     /// The ServiceAccount, of its own namespace, that an object acts as when it names none
     #[arg(long, value_name = "NAME")]
     default_service_account: Option<String>,
@@ -62,6 +65,12 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     whole.parse().map_err(|_| "give an address and a port, such as 127.0.0.1:8080")
 }
 
+fn webhook(listen: SocketAddr) -> Result<Webhook, Failure> {
+    let secret = std::env::var("LOCKAGE_WEBHOOK_SECRET").unwrap_or_default().trim().to_owned();
+    let lacking = "--webhook-listen needs a secret; set LOCKAGE_WEBHOOK_SECRET to what `openssl rand -hex 32` prints";
+    if secret.is_empty() { Err(Failure::Usage(lacking.into())) } else { Ok(Webhook { listen, secret }) }
+}
+
 pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
     if session.global.as_user.is_some() {
         return Err(Failure::Usage("the controller impersonates each App's account, so it cannot take --as".into()));
@@ -69,6 +78,7 @@ pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
     if session.global.sandbox {
         session.cluster().await?;
     }
+    let webhook = args.webhook_listen.map(webhook).transpose()?;
     let namespace = session.global.namespace.clone();
     let settings = Settings {
         listen: args.listen,
@@ -96,6 +106,7 @@ pub async fn run(session: &mut Session, args: Args) -> Result<Exit, Failure> {
     let log = Log::new(|line| drop(std::io::stderr().write_all(format!("{line}\n").as_bytes())));
     tracing::subscriber::set_global_default(log).map_err(|error| Failure::Other(error.to_string()))?;
     let isolation = super::render_worker::isolation(args.render_memory)?;
-    let ended = lockage_controller::run_controller(&session.connection(), settings, Some(isolation), stop).await;
+    let ended =
+        lockage_controller::run_controller(&session.connection(), settings, Some(isolation), webhook, stop).await;
     Ok(Exit::healthy(ended.inspect_err(|why| tracing::warn!(fatal = true, "{why}")).is_ok()))
 }

@@ -36,7 +36,8 @@ pub async fn run(session: &mut Session, mut args: Args) -> Result<Exit, Failure>
     refuse_fleet_flags(&[args.targets.flag()])?;
     let named = session.named_in(files, &args.app).await?;
     let (cluster, app) = session.open(&named).await?;
-    let revisions = lockage_engine::status::record(&cluster, &app).await?.revisions;
+    let record = lockage_engine::status::record(&cluster, &app).await?;
+    let revisions = &record.revisions;
     let states = (1..=revisions.len()).map(|place| if place == revisions.len() { "Active" } else { "Archived" });
     if session.json() {
         let rows = revisions.iter().zip(states).map(|(revision, state)| {
@@ -44,6 +45,7 @@ pub async fn run(session: &mut Session, mut args: Args) -> Result<Exit, Failure>
                 "revision": revision.number, "state": state, "outcome": revision.outcome, "message": revision.message,
                 "digest": revision.digest, "objects": revision.objects, "commit": revision.commit, "author": revision.author,
                 "started": revision.started, "finished": revision.finished, "rollbackOf": revision.rollback_of,
+                "signedBy": record.signers_of(revision.number),
             })
         });
         output::json(&rows.collect::<Vec<_>>());
@@ -55,8 +57,14 @@ pub async fn run(session: &mut Session, mut args: Args) -> Result<Exit, Failure>
         let took =
             revision.finished.map(|finished| format!("{}s", finished.duration_since(revision.started).as_secs()));
         let rollback = revision.rollback_of.map(|number| format!("rollback to {number}"));
-        let message: Vec<&str> =
-            rollback.iter().chain([&revision.message]).map(String::as_str).filter(|part| !part.is_empty()).collect();
+        let signed = record.signers.get(&revision.number).map(|signers| format!("signed by {}", signers.join(", ")));
+        let message: Vec<&str> = rollback
+            .iter()
+            .chain([&revision.message])
+            .chain(&signed)
+            .map(String::as_str)
+            .filter(|part| !part.is_empty())
+            .collect();
         table.row([
             revision.number.to_string(),
             state.to_owned(),

@@ -39,6 +39,9 @@ pub struct Args {
     /// Have the controller trust the certificate authorities in this PEM file, for sources, checks and notifications
     #[arg(long, value_name = "FILE", conflicts_with = "crds_only")]
     ca_file: Option<PathBuf>,
+    /// Add the Service lockage-webhook, for forges to POST pushes to; the Secret lockage-controller must hold LOCKAGE_WEBHOOK_SECRET
+    #[arg(long, conflicts_with = "crds_only")]
+    webhook: bool,
     /// Flags for `lockage controller`
     #[arg(last = true, value_name = "CONTROLLER_FLAGS")]
     arguments: Vec<String>,
@@ -64,7 +67,7 @@ pub async fn run(session: &mut Session, mut args: Args) -> Result<Exit, Failure>
         replicas: args.replicas,
         shards: args.shard,
         confined_to: args.confine_to,
-        arguments: args.arguments,
+        arguments: args.arguments.into_iter().chain(args.webhook.then(|| "--webhook-listen=:8081".into())).collect(),
     };
     let trusted = args.ca_file.as_deref().map(authorities).transpose()?;
     let objects =

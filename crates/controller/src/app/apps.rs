@@ -12,6 +12,7 @@ use serde::Deserialize;
 use tokio::sync::watch;
 
 use super::queues::WorkQueues;
+use super::refresh::Apis;
 use super::slot::Slot;
 use crate::runtime::Controller;
 
@@ -28,6 +29,7 @@ pub struct Apps {
     pub listed: watch::Sender<bool>,
     pub slots: Mutex<BTreeMap<AppId, Arc<Slot>>>,
     pub queues: WorkQueues,
+    pub apis: Apis,
 }
 
 impl Apps {
@@ -35,6 +37,7 @@ impl Apps {
         Self {
             queues: WorkQueues::new(controller.settings.workers),
             controller,
+            apis: Apis::default(),
             intake: Mutex::default(),
             dependencies: Mutex::default(),
             listed: watch::Sender::new(false),

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use lockage_core::AppId;
 use lockage_core::api::Assignment;
 use lockage_core::app::reconciler::{Cause, Failure};
-use lockage_core::app::{Desired, State};
+use lockage_core::app::{Basis, Desired, State};
 use lockage_core::object::digest::{Digest, Hasher};
 use lockage_core::object::salvage::TOO_DEEP;
 use lockage_core::release::Content;
 use lockage_engine::Error;
 use lockage_engine::charts::Avoid;
 use lockage_engine::cluster::Cluster;
-use lockage_source::{Pinning, Rendered, UNPINNED, Unrendered};
+use lockage_source::{AppFile, Pinning, Rendered, Request, UNPINNED, Unrendered};
 
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -25,6 +25,8 @@ pub struct Fetched {
     pub content: Content,
     /// Without its manifests, which are in `content`.
     pub rendered: Rendered,
+    /// None where only another render can tell whether anything has changed.
+    pub basis: Option<Basis>,
 }
 
 impl Fetched {
@@ -75,56 +77,74 @@ pub async fn site_as(
     })
 }
 
-/// `place` is kept until the render ends, which it does in its own time even if this future is dropped.
-pub async fn fetch(
-    controller: &Controller,
-    Site { cluster, app: id, .. }: &Site,
-    desired: &Desired,
-    place: Option<OwnedSemaphorePermit>,
-) -> Result<Fetched, Failure> {
-    let app = desired.object(id);
-    if app["spec"] == TOO_DEEP {
-        let remedy = "keep its inline objects and values within 120 levels";
-        return Err(Failure::new(State::Invalid, format!("the spec is {TOO_DEEP}; {remedy}")));
-    }
-    let app = lockage_source::app_of_object(app);
-    let app = app.map_err(|problems| failure::of_problems(State::Invalid, cluster, &problems))?;
-    let (mut request, at_hub) = (controller.render_request(cluster, id, &app.spec), cluster.id_at_hub(id));
-    if let Some(Assignment { pins, .. }) = &app.spec.fleet {
-        let inputs = Inputs::default().of(&app.spec, &cluster.at_hub(), &at_hub.namespace).await;
-        let inputs = inputs.map_err(|error| failure::of_error(cluster, &error))?;
-        if let Some((name, _)) = inputs.pins().iter().find(|(name, pin)| pins.get(*name) != Some(pin)) {
-            return Err(unpinned(Failure::new(State::Pending, format!("{name} has changed; {UNPINNED}"))));
+/// An App that is valid, and how it is to be rendered.
+pub struct Fetch {
+    pub app: AppFile,
+    pub request: Request,
+}
+
+impl Fetch {
+    pub async fn prepare(
+        controller: &Controller,
+        Site { cluster, app: id, .. }: &Site,
+        desired: &Desired,
+    ) -> Result<Self, Failure> {
+        let app = desired.object(id);
+        if app["spec"] == TOO_DEEP {
+            let remedy = "keep its inline objects and values within 120 levels";
+            return Err(Failure::new(State::Invalid, format!("the spec is {TOO_DEEP}; {remedy}")));
         }
-        inputs.supply(&mut request);
-        request.pinning = Some(Pinning::Follow(pins.clone()));
+        let app = lockage_source::app_of_object(app);
+        let app = app.map_err(|problems| failure::of_problems(State::Invalid, cluster, &problems))?;
+        let (mut request, at_hub) = (controller.render_request(cluster, id, &app.spec), cluster.id_at_hub(id));
+        if let Some(Assignment { pins, .. }) = &app.spec.fleet {
+            let inputs = Inputs::default().of(&app.spec, &cluster.at_hub(), &at_hub.namespace).await;
+            let inputs = inputs.map_err(|error| failure::of_error(cluster, &error))?;
+            if let Some((name, _)) = inputs.pins().iter().find(|(name, pin)| pins.get(*name) != Some(pin)) {
+                return Err(unpinned(Failure::new(State::Pending, format!("{name} has changed; {UNPINNED}"))));
+            }
+            inputs.supply(&mut request);
+            request.pinning = Some(Pinning::Follow(pins.clone()));
+        }
+        Ok(Self { app, request })
     }
-    if app.spec.sources.iter().any(|source| source.is_chart()) {
-        let avoid = desired.pin.as_ref().map_or(Avoid::Failed, |pin| Avoid::Revision(pin.source));
-        let link = sources::link(cluster, id, avoid).await;
-        request.link = Some(link.map_err(|error| failure::of_error(cluster, &error))?);
-    }
-    // What is inline blocks on nothing, and is bounded by the size of an object.
-    let isolated =
-        controller.isolation.clone().filter(|_| !desired.spec.is_inline).map(|it| (it, desired.object(&at_hub)));
-    let render = move || {
-        let _place = place;
-        let mut rendered = match isolated {
-            Some((isolation, object)) => isolation.render(&request, object)?,
-            None => lockage_source::render(&request, Some(&app), &|_| {})?,
+
+    /// `place` is kept until the render ends, which it does in its own time even if this future is dropped.
+    pub async fn render(
+        self,
+        controller: &Controller,
+        Site { cluster, app: id, .. }: &Site,
+        desired: &Desired,
+        place: Option<OwnedSemaphorePermit>,
+    ) -> Result<Fetched, Failure> {
+        let (Self { app, mut request }, at_hub) = (self, cluster.id_at_hub(id));
+        if app.spec.sources.iter().any(|source| source.is_chart()) {
+            let avoid = desired.pin.as_ref().map_or(Avoid::Failed, |pin| Avoid::Revision(pin.source));
+            let link = sources::link(cluster, id, avoid).await;
+            request.link = Some(link.map_err(|error| failure::of_error(cluster, &error))?);
+        }
+        // What is inline blocks on nothing, and is bounded by the size of an object.
+        let isolated =
+            controller.isolation.clone().filter(|_| !desired.spec.is_inline).map(|it| (it, desired.object(&at_hub)));
+        let render = move || {
+            let _place = place;
+            let mut rendered = match isolated {
+                Some((isolation, object)) => isolation.render(&request, object)?,
+                None => lockage_source::render(&request, Some(&app), &|_| {})?,
+            };
+            let content = sources::content(app.spec, &mut rendered);
+            Ok::<_, Unrendered>(Fetched { content, rendered, basis: None })
         };
-        let content = sources::content(app.spec, &mut rendered);
-        Ok::<_, Unrendered>(Fetched { content, rendered })
-    };
-    let (state, fetched) = match desired.spec.is_inline {
-        true => (State::Invalid, Ok(render())),
-        false => (State::SourceFailed, tokio::task::spawn_blocking(render).await),
-    };
-    let fetched = fetched.map_err(|_| Failure::new(state, "a fault in Lockage itself ended the fetch"))?;
-    fetched.map_err(|it| match it.problems.iter().any(|problem| problem.remedy == UNPINNED) {
-        true => unpinned(failure::of_problems(State::Pending, cluster, &it.problems)),
-        false => failure::of_problems(state, cluster, &it.problems).transient_if(it.crowded_out),
-    })
+        let (state, fetched) = match desired.spec.is_inline {
+            true => (State::Invalid, Ok(render())),
+            false => (State::SourceFailed, tokio::task::spawn_blocking(render).await),
+        };
+        let fetched = fetched.map_err(|_| Failure::new(state, "a fault in Lockage itself ended the fetch"))?;
+        fetched.map_err(|it| match it.problems.iter().any(|problem| problem.remedy == UNPINNED) {
+            true => unpinned(failure::of_problems(State::Pending, cluster, &it.problems)),
+            false => failure::of_problems(state, cluster, &it.problems).transient_if(it.crowded_out),
+        })
+    }
 }
 
 fn unpinned(failure: Failure) -> Failure {

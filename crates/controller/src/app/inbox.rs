@@ -28,6 +28,8 @@ pub struct Notes {
     pub pods: bool,
     /// The sources may give something new.
     pub sources: bool,
+    /// A ref that it follows has moved, and whether that changes what it reads.
+    pub moved: Option<bool>,
     /// The Secret of `spec.cluster` may have changed.
     pub kubeconfig: bool,
     /// The run in progress, once it has begun to write.

@@ -13,6 +13,7 @@ mod owned;
 mod pods;
 mod queues;
 mod references;
+mod refresh;
 mod run;
 mod slot;
 mod task;

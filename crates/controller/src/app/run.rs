@@ -6,7 +6,7 @@ use futures::FutureExt;
 use lockage_core::api::{Approval, DriftPolicy, Limit};
 use lockage_core::app::reconciler::{Failure, Finding, Job, Progress};
 use lockage_core::app::{
-    Desired, Intent, Pin, PlanStatus, Ruling, Situation, State, Whereabouts, explain_failure, restores, rule,
+    Basis, Desired, Intent, Pin, PlanStatus, Ruling, Situation, State, Whereabouts, explain_failure, restores, rule,
 };
 use lockage_core::object::digest::Digest;
 use lockage_core::object::mask::Secrets;
@@ -19,7 +19,7 @@ use tokio::sync::Notify;
 use tokio::time::{Duration, Instant};
 
 use super::apps::Apps;
-use super::fetch::{Fetched, account, fetch, site_as};
+use super::fetch::{Fetch, Fetched, account, site_as};
 use super::slot::Slot;
 use super::whereabouts::{require_in_place, whereabouts};
 use super::{gauges, members};
@@ -177,12 +177,19 @@ impl EngineRun {
         let failed = |error: Error| failure::of_error(cluster, &error);
         let fetched = match fetched {
             Some(fetched) => *fetched,
-            None => fetch(&self.apps.controller, site, &self.desired, None).await?,
+            None => {
+                let controller = &self.apps.controller;
+                Fetch::prepare(controller, site, &self.desired)
+                    .await?
+                    .render(controller, site, &self.desired, None)
+                    .await?
+            }
         };
         if let Some(held) = self.settle_in(site).await? {
             return Ok(held);
         }
-        let (mark, Fetched { content, mut rendered }) = (self.desired.pin.as_ref().map(|_| fetched.mark()), fetched);
+        let (mark, Fetched { content, mut rendered, basis }) =
+            (self.desired.pin.as_ref().map(|_| fetched.mark()), fetched);
         // For a remote cluster it comes with the note of that cluster.
         if !self.desired.has_finalizer && cluster.destination(app) == *locked(&self.slot.delivered_to) {
             self.set_finalizer(true).await?;
@@ -197,7 +204,10 @@ impl EngineRun {
             self.note_destination(cluster, app).await?;
             lockage_engine::claim(cluster, app, Some(&self.desired.uid), &request.options.who).await.map_err(failed)?;
         }
-        let delivered = State::Delivered.because(format!("revision {} is delivered", report.revision));
+        let delivered = State::delivered(report.revision);
+        // What the engine warns of, such as an object that is kept while it is in use, may need another plan.
+        let is_final = report.warnings.iter().all(|warning| request.warnings.contains(warning));
+        let basis = basis.filter(|_| is_final).map(|basis| Basis { revision: report.revision, ..basis }.into());
         let rolled_back = |failed: u64| {
             let message =
                 format!("revision {failed} failed and was rolled back; it is not tried again until the source changes");
@@ -222,7 +232,7 @@ impl EngineRun {
                 let report = attempt.succeeded()?.report;
                 let drift = (ruling == Some(Ruling::Drift)).then(|| drift_of(&report)).flatten();
                 let held = self.release_held(cluster, request, &report).await?;
-                Finding { drift, ..held.unwrap_or(Finding { delivery: Some(delivered), ..Finding::default() }) }
+                Finding { drift, ..held.unwrap_or(Finding { delivery: Some(delivered), basis, ..Finding::default() }) }
             }
         };
         self.spend_approval().await?;

@@ -9,28 +9,34 @@ use std::time::Instant;
 use lockage_core::AppId;
 use lockage_core::api::DeletionPolicy;
 use lockage_core::api::condition::stamp;
+use lockage_core::app::forge::{Notice, Verdict};
 use lockage_core::app::reconciler::{Action, Ended, Failure, Job, Look, Looked, Reconciler, Seen};
-use lockage_core::app::{Commits, Desired, Turn};
+use lockage_core::app::{Commits, Desired, State, Turn};
 use lockage_engine::Stop;
 use lockage_engine::cluster::locked;
+use lockage_source::Following;
 use tokio::task::JoinError;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::warn;
 
 use super::access::Access;
 use super::apps::Apps;
-use super::fetch::{Fetched, fetch, site};
+use super::fetch::{Fetched, site};
 use super::gauges;
 use super::link::Link;
 use super::members::Members;
 use super::pods::Pods;
 use super::references::References;
+use super::refresh::{Refresh, Refreshed};
 use super::run::{EngineRun, RunOutcome, object_of};
 use super::slot::Slot;
 use crate::crd::APP;
 use crate::runtime::failure::fault;
-use crate::runtime::{end_of, spawn, wake_at, while_in_contact};
-use crate::telemetry::Transition;
+use crate::runtime::{CommitStatuses, Subject, end_of, spawn, wake_at, while_in_contact};
+use crate::telemetry::{Metric, Transition};
+
+const READINGS: Metric =
+    Metric { name: "lockage_source_readings_total", help: "Readings of Apps' sources, by how they ended." };
 
 pub struct AppTask {
     apps: Arc<Apps>,
@@ -45,8 +51,20 @@ pub struct AppTask {
     access: Access,
     /// Of the last fetch.
     commits: Commits,
-    fetch: Option<AbortOnDropHandle<Result<Box<Fetched>, Failure>>>,
+    commit: Option<String>,
+    following: Following,
+    /// Since the last fetch began: whether a ref was heard to move, and whether anything asks for refs to be listed anew.
+    has_moved: bool,
+    needs_listing: bool,
+    statuses: CommitStatuses,
+    fetch: Option<AbortOnDropHandle<FetchOutcome>>,
     run: Option<Running>,
+}
+
+type FetchOutcome = (Box<Refresh>, Result<Refreshed, Failure>);
+
+fn notice(id: &AppId, commit: &str, verdict: Verdict) -> Notice {
+    Notice { context: format!("lockage/{id}"), commit: commit.to_owned(), verdict }
 }
 
 struct Running {
@@ -61,7 +79,20 @@ impl AppTask {
         let members = Members::new(id.clone(), slot.clone());
         let (pods, access, commits) = Default::default();
         let (references, link) = (References::noting(|notes| &mut notes.sources), Link::new());
+        let (mut statuses, (status, _)) = (CommitStatuses::default(), reconciler.status());
+        for commit in status
+            .commits
+            .values()
+            .filter(|_| desired.spec.repository.is_some() && status.delivery.state == State::Delivered)
+        {
+            statuses.told.assume(notice(&id, commit, Verdict::Success));
+        }
         Self {
+            commit: None,
+            following: Following::default(),
+            has_moved: false,
+            needs_listing: false,
+            statuses,
             apps,
             id,
             slot,
@@ -86,6 +117,7 @@ impl AppTask {
         let mut ended = Ended::Nothing;
         while slot.desired().is_some() && !stop.is_cancelled() {
             let wake = Box::pin(self.reconcile(ended)).await;
+            self.tell_forge();
             ended = tokio::select! {
                 outcome = end_of(self.run.as_mut().map(|run| &mut run.task)) => self.run_ended(outcome),
                 fetched = end_of(self.fetch.as_mut()) => self.fetch_ended(fetched),
@@ -109,7 +141,12 @@ impl AppTask {
     async fn reconcile(&mut self, mut ended: Ended<Box<Fetched>>) -> Option<Instant> {
         // What is noted from here on waits for the next round, so that constant news cannot hold back the status.
         let mut news = self.slot.inbox.read(|notes| {
-            (take(&mut notes.stale) | take(&mut notes.recorded), take(&mut notes.pods), take(&mut notes.sources))
+            (
+                take(&mut notes.stale) | take(&mut notes.recorded),
+                take(&mut notes.pods),
+                take(&mut notes.sources),
+                notes.moved.take(),
+            )
         });
         let mut is_answer = false;
         loop {
@@ -130,7 +167,11 @@ impl AppTask {
     }
 
     /// None if the spec has changed since its dependencies were asked about.
-    fn see(&mut self, (is_stale, pods_changed, sources_changed): (bool, bool, bool), is_answer: bool) -> Option<Seen> {
+    fn see(
+        &mut self,
+        (is_stale, pods_changed, sources_changed, moved): (bool, bool, bool, Option<bool>),
+        is_answer: bool,
+    ) -> Option<Seen> {
         let intake = locked(&self.apps.intake);
         let desired = self.slot.desired().unwrap_or_else(|| self.desired.clone());
         self.desired = Some(desired.clone()).filter(|desired| self.access.covers(desired))?;
@@ -144,11 +185,16 @@ impl AppTask {
         let drifted = self.members.is_settled().then(|| self.members.drifted());
         let (progress, is_touched) = self.slot.inbox.read(|notes| (notes.progress.clone(), !notes.touched.is_empty()));
         let members_changed = is_touched && !is_answer;
+        // A commit that changes nothing of the App's still gets its status.
+        let moved = moved.filter(|matters| *matters || desired.spec.repository.is_some());
+        self.has_moved |= moved.is_some();
+        self.needs_listing |= sources_changed;
         Some(Seen {
             desired,
             obstacle,
             lag,
-            sources_changed,
+            sources_changed: sources_changed || moved == Some(false),
+            is_pushed: moved == Some(true),
             kubeconfig_changed: self.link.take_change(),
             drifted,
             progress,
@@ -185,26 +231,56 @@ impl AppTask {
     }
 
     fn start_fetch(&mut self, is_routine: bool) {
-        let (apps, id, desired) = (self.apps.clone(), self.id.clone(), self.desired.clone());
+        let (apps, id, desired, inbox) =
+            (self.apps.clone(), self.id.clone(), self.desired.clone(), self.slot.inbox.clone());
+        let now = Instant::now();
+        // At its interval, or when it has heard of a commit, the listing that was made for another App will do.
+        let is_content = (is_routine | take(&mut self.has_moved)) & !take(&mut self.needs_listing);
+        let since = now.checked_sub(desired.control().interval().mul_f32(0.9)).filter(|_| is_content).unwrap_or(now);
+        let basis = self.reconciler.basis(&locked(&self.slot.status)).cloned();
+        let wake = Arc::new(move |matters| inbox.note(|notes| notes.moved = notes.moved.max(Some(matters))));
+        let mut refresh =
+            Box::new(Refresh { id, desired, since, basis, following: self.following.clone(), wake, commit: None });
         self.fetch = Some(spawn(async move {
-            let (controller, id, desired) = (&apps.controller, &id, &desired);
+            let (apps, home, own) = (&*apps, refresh.id.namespace.clone(), &mut *refresh);
             let work = |place| async move {
-                let site = site(controller, id, desired).await?;
-                while_in_contact(site.remote.as_deref(), Box::pin(fetch(controller, &site, desired, place)))
+                let site = site(&apps.controller, &own.id, &own.desired).await?;
+                while_in_contact(site.remote.as_deref(), Box::pin(own.run(&apps.controller, &apps.apis, &site, place)))
                     .await
-                    .map(Box::new)
             };
-            apps.queues.fetch(&id.namespace, is_routine, |place| Box::pin(work(place))).await
+            let result = apps.queues.fetch(&home, is_routine, |place| Box::pin(work(place))).await;
+            (refresh, result)
         }));
     }
 
-    fn fetch_ended(&mut self, fetched: Result<Result<Box<Fetched>, Failure>, JoinError>) -> Ended<Box<Fetched>> {
+    fn fetch_ended(&mut self, ended: Result<FetchOutcome, JoinError>) -> Ended<Box<Fetched>> {
         self.fetch = None;
-        Ended::Fetch(fetched.unwrap_or_else(|_| Err(fault())).map(|fetched| {
-            self.commits.clone_from(&fetched.rendered.commits);
-            let digest = fetched.digest();
-            (fetched, digest)
-        }))
+        let Ok((refresh, result)) = ended else { return Ended::Fetch(Err(fault())) };
+        (self.following, self.commit) = (refresh.following, refresh.commit);
+        let outcome = result
+            .as_ref()
+            .map_or("failed", |it| if matches!(it, Refreshed::Unchanged(_)) { "unchanged" } else { "rendered" });
+        self.apps.controller.metrics.tally.add(READINGS, &[("result", outcome)], 1);
+        match result {
+            Ok(Refreshed::Unchanged(commits)) => {
+                self.commits.clone_from(&commits);
+                Ended::Unchanged(commits)
+            }
+            Ok(Refreshed::Fetched(fetched)) => {
+                self.commits.clone_from(&fetched.rendered.commits);
+                let digest = fetched.digest();
+                Ended::Fetch(Ok((fetched, digest)))
+            }
+            Err(failure) => Ended::Fetch(Err(failure)),
+        }
+    }
+
+    fn tell_forge(&mut self) {
+        let (Some(repository), Some(commit)) = (&self.desired.spec.repository, &self.commit) else { return };
+        let verdict = Verdict::of_app(self.reconciler.status().0, commit, self.reconciler.is_delivering());
+        let subject =
+            Subject { id: object_of(&self.id), uid: &self.desired.uid, spec: self.desired.control(), repository };
+        self.statuses.tell(&self.apps.controller, &subject, notice(&self.id, commit, verdict));
     }
 
     fn start_run(&mut self, desired: Arc<Desired>, job: Job<Box<Fetched>>, is_routine: bool) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
 use lockage_core::api::{API_VERSION, AppSpec, Pins};
@@ -14,7 +14,7 @@ use lockage_core::object::digest::{Digest, Hasher};
 use lockage_core::record::Access;
 use lockage_core::{AppId, FieldProblem, words};
 use lockage_engine::cluster::{Cluster, locked};
-use lockage_source::{Pinning, Unrendered};
+use lockage_source::{Following, Pinning, Unrendered, Wake};
 use serde_json::{Value, json};
 
 use super::fleets::Family;
@@ -31,6 +31,9 @@ pub struct Memory {
     clusters: HashMap<Access, String>,
     /// By the part of an App that was read.
     found: HashMap<Digest, Arc<Found>>,
+    following: Vec<Following>,
+    /// That of the first git origin, also where the reading failed.
+    pub commit: Option<String>,
 }
 
 struct Found {
@@ -44,7 +47,9 @@ struct Found {
 pub struct Reader<'a> {
     pub controller: &'a Controller,
     pub desired: &'a Desired,
-    pub family: &'a Family,
+    pub family: &'a Arc<Family>,
+    /// When the reading began.
+    pub since: Instant,
     pub memory: &'a mut Memory,
 }
 
@@ -75,6 +80,13 @@ impl Reader<'_> {
         let clusters = self.identify(&account, &layout).await;
         check(check_places(&layout, &clusters))?;
 
+        let before = std::mem::take(&mut self.memory.following);
+        let retire = move || {
+            before.iter().for_each(Following::retire);
+            before
+        };
+        let _kept_for_their_successors = tokio::task::spawn_blocking(retire).await;
+        self.memory.commit = None;
         let (mut inputs, mut pins, mut found) = (Inputs::default(), Pins::new(), HashMap::new());
         let (mut wanted, mut commit) = (Vec::new(), None);
         for (target, cluster) in layout.targets.iter().zip(clusters) {
@@ -135,13 +147,21 @@ impl Reader<'_> {
         layout.targets.iter().map(|target| known.get(&target.access).cloned().unwrap_or_default()).collect()
     }
 
-    async fn find(&self, account: &Cluster, part: AppSpec, inputs: Inputs, pins: &Pins) -> Result<Found, Failure> {
+    async fn find(&mut self, account: &Cluster, part: AppSpec, inputs: Inputs, pins: &Pins) -> Result<Found, Failure> {
         let id = &self.desired.id;
         let mut request = self.controller.render_request(account, id, &part);
         request.pinning = Some(Pinning::Find(pins.clone()));
         let (mut all_pins, object) = (inputs.pins(), self.object(json!(part)));
         inputs.supply(&mut request);
-        let isolation = self.controller.isolation.clone();
+        request.fresh_since = Some(self.since);
+        let (isolation, family) = (self.controller.isolation.clone(), self.family.clone());
+        if let Some((isolation, request)) = isolation.clone().zip(Some(request.clone())) {
+            let wake: Wake = Arc::new(move |_| family.note(|news| news.must_read = true));
+            let follow = tokio::task::spawn_blocking(move || isolation.follow(&request, &part, &wake));
+            let heads = follow.await.map_err(|_| failure::fault())?;
+            self.memory.commit = self.memory.commit.take().or(heads.commit);
+            self.memory.following.push(heads.following);
+        }
         let render = move || match isolation {
             Some(isolation) => isolation.render(&request, object),
             None => Ok(lockage_source::render(&request, Some(&lockage_source::app_of_object(object)?), &|_| {})?),

@@ -22,7 +22,9 @@ use super::fleets::{Fleets, Slot};
 use super::reader::{Memory, Reader};
 use super::writes;
 use crate::crd::FLEET;
-use crate::runtime::{News, Subscription, Topic, changed, end_of, failure, spawn, wake_at, with_finalizer};
+use crate::runtime::{
+    CommitStatuses, News, Subject, Subscription, Topic, changed, end_of, failure, spawn, wake_at, with_finalizer,
+};
 use crate::telemetry::Transition;
 
 /// The least time between two steps, which makes one step of a burst of news.
@@ -49,14 +51,20 @@ pub struct FleetTask {
     fault: Option<Delivery>,
     refusals: BTreeMap<String, String>,
     refused_until: Option<Instant>,
+    statuses: CommitStatuses,
 }
 
 impl FleetTask {
     pub fn new(fleets: Arc<Fleets>, slot: Arc<Slot>, desired: Arc<Desired>) -> Self {
         let (reconciler, watches, reading, memory, misses, resolved, fault, refusals, refused_until) =
             Default::default();
-        let next_reading = Instant::now();
+        let (next_reading, mut statuses) = (Instant::now(), CommitStatuses::default());
+        let stored = locked(&slot.status).clone();
+        if stored.observed_generation == desired.generation {
+            stored.notices(&desired.id, None).into_iter().for_each(|notice| statuses.told.assume(notice));
+        }
         Self {
+            statuses,
             fleets,
             slot,
             desired,
@@ -87,6 +95,7 @@ impl FleetTask {
                 (refusal.code != 404).then(|| warn!(kind, namespace, name, "cannot update it: {refusal}"));
                 Some(started + FIRST_RETRY)
             });
+            self.tell_forge();
             sleep(GAP).await;
             tokio::select! {
                 reading = end_of(self.reading.as_mut()) => {
@@ -101,6 +110,19 @@ impl FleetTask {
 
     fn id(&self) -> ObjectRef {
         FLEET.endpoint().id(&self.desired.id.namespace, &self.desired.id.name)
+    }
+
+    fn tell_forge(&mut self) {
+        let Some(spec) = self.desired.spec.as_ref().ok().map(|spec| &spec.app).filter(|it| it.commit_status.is_some())
+        else {
+            return;
+        };
+        let Some(repository) = spec.repository().filter(|_| self.reading.is_none()) else { return };
+        let subject = Subject { id: self.id(), uid: &self.desired.uid, spec, repository };
+        let refused = self.memory.commit.as_deref().zip(self.fault.as_ref());
+        for notice in locked(&self.slot.status).notices(&self.desired.id, refused) {
+            self.statuses.tell(&self.fleets.controller, &subject, notice);
+        }
     }
 
     fn take_in(&mut self, desired: Arc<Desired>) {
@@ -132,8 +154,13 @@ impl FleetTask {
         let mut memory = take(&mut self.memory);
         self.reading = Some(spawn(async move {
             let _room = fleets.readers.acquire().await;
-            let reader =
-                Reader { controller: &fleets.controller, desired: &desired, family: &slot.family, memory: &mut memory };
+            let reader = Reader {
+                controller: &fleets.controller,
+                desired: &desired,
+                family: &slot.family,
+                since: Instant::now(),
+                memory: &mut memory,
+            };
             let resolved = Box::pin(reader.read(spec)).await;
             (memory, resolved)
         }));

@@ -6,6 +6,8 @@ pub const APP: &str = "lockage";
 pub const NAMESPACE: &str = "lockage-system";
 
 pub const NAME: &str = "lockage-controller";
+/// The Lease through which replicas tell each other of pushes.
+pub const PUSHES: &str = "lockage-pushes";
 
 /// What to install.
 pub struct Installation {
@@ -19,4 +21,12 @@ pub struct Installation {
     pub confined_to: Option<String>,
     /// More flags for `lockage controller`.
     pub arguments: Vec<String>,
+}
+
+impl Installation {
+    /// That of `--webhook-listen`, if it is among the arguments.
+    pub(super) fn webhook_port(&self) -> Option<u16> {
+        let mut words = self.arguments.iter().flat_map(|argument| argument.splitn(2, '='));
+        words.find(|word| *word == "--webhook-listen").and(words.next())?.rsplit(':').next()?.parse().ok()
+    }
 }

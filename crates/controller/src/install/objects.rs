@@ -40,6 +40,13 @@ impl Installation {
             "apiVersion": "v1", "kind": "Service", "metadata": self.metadata(NAME),
             "spec": {"selector": labels_of_all(), "ports": [{"name": "metrics", "port": PORT, "targetPort": "metrics"}]},
         }));
+        // A Service of its own, so that exposing it exposes no metrics.
+        objects.extend(self.webhook_port().map(|port| {
+            json!({
+                "apiVersion": "v1", "kind": "Service", "metadata": self.metadata("lockage-webhook"),
+                "spec": {"selector": labels_of_all(), "ports": [{"name": "http", "port": 80, "targetPort": port}]},
+            })
+        }));
         definitions().into_iter().chain(objects.into_iter().map(Object)).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::installation::{Installation, NAME};
+use super::installation::{Installation, NAME, PUSHES};
 use crate::crd::GROUP;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -33,7 +33,8 @@ pub fn objects(installation: &Installation) -> Vec<Value> {
     let home = &installation.namespace;
     let shards = installation.shards.iter().map(|shard| format!("{NAME}-{shard}"));
     let mut own_leases = rule("coordination.k8s.io", &["leases"], &["get", "patch", "delete"]);
-    own_leases["resourceNames"] = [NAME.to_owned()].into_iter().chain(shards).collect();
+    own_leases["resourceNames"] =
+        [NAME.to_owned()].into_iter().chain(shards).chain(installation.webhook_port().map(|_| PUSHES.into())).collect();
     let to_lead = vec![rule("coordination.k8s.io", &["leases"], &["create"]), own_leases];
     let grant = |name: &str, namespace: Option<&String>, rules: Vec<Value>| {
         let (kind, metadata) = match namespace {

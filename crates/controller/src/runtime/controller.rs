@@ -6,10 +6,12 @@ use lockage_core::app::{FINALIZER, SHARD};
 use lockage_core::object::refusal::Refusal;
 use lockage_core::object::{items, keys};
 use lockage_core::{Now, Object, ObjectRef};
+use lockage_engine::checks::Web;
 use lockage_engine::cluster::{Cluster, Endpoint, PatchType};
 use lockage_source::Isolation;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::remotes::Remotes;
@@ -31,6 +33,10 @@ pub struct Controller {
     pub(crate) remotes: Remotes,
     pub announcer: Announcer,
     pub(crate) run_inboxes: RunInboxes,
+    /// For checks, and for forges.
+    pub web: Web,
+    /// Bounds how many commit statuses are sent at once.
+    pub(crate) forge_posts: Semaphore,
     pub metrics: Metrics,
     pub liveness: Liveness,
     /// Once cancelled, a reconciler starts nothing new, lets its writes land, and returns.

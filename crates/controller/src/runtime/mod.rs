@@ -1,6 +1,7 @@
 //! What every reconciler works with: the cluster, tenants' accounts, and watches.
 
 mod account;
+mod commit_statuses;
 mod controller;
 pub mod failure;
 mod mirror;
@@ -13,6 +14,7 @@ mod watches;
 mod web;
 
 pub use self::account::NoAccount;
+pub use self::commit_statuses::{CommitStatuses, Subject};
 pub use self::controller::{Controller, with_finalizer};
 pub use self::mirror::Update;
 pub use self::remotes::{Contact, Remote, Remotes};

@@ -1,10 +1,10 @@
 //! What a render is asked for in the controller, and the ConfigMaps and Secrets that it is held to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lockage_core::api::{AppSpec, Pins};
+use lockage_core::api::{AppSpec, DataKind, Pins};
 use lockage_core::object::digest::Hasher;
 use lockage_core::{AppId, Object};
 use lockage_engine::Error;
@@ -40,8 +40,12 @@ pub struct Inputs(BTreeMap<String, Arc<Option<Object>>>);
 impl Inputs {
     /// Those of `spec`. What has not been read yet is read in `home` of `hub`.
     pub async fn of(&mut self, spec: &AppSpec, hub: &Cluster, home: &str) -> Result<Self, Error> {
+        self.named(spec.inputs(), hub, home).await
+    }
+
+    pub async fn named(&mut self, all: BTreeSet<(DataKind, &str)>, hub: &Cluster, home: &str) -> Result<Self, Error> {
         let mut own = BTreeMap::new();
-        for (kind, name) in spec.inputs() {
+        for (kind, name) in all {
             let key = format!("{}/{name}", kind.name());
             let object = match self.0.get(&key) {
                 Some(known) => known.clone(),
@@ -60,6 +64,11 @@ impl Inputs {
             Hasher::default().value(&json!([salt, object["data"], object["binaryData"]])).finish().to_string()
         };
         self.0.iter().map(|(key, object)| (key.clone(), (**object).as_ref().map_or("absent".into(), pin))).collect()
+    }
+
+    /// They differ after any write, and say nothing of the content.
+    pub fn versions(&self) -> Vec<Option<(&str, &str)>> {
+        self.0.values().map(|object| (**object).as_ref().map(|it| (it.uid(), it.resource_version()))).collect()
     }
 
     /// Has `request` read these as they were, and only credentials from the cluster.

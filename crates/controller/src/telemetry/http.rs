@@ -1,4 +1,4 @@
-//! Serves GET requests, one a connection, for metrics and the dashboard.
+//! Serves requests, one a connection, for metrics, the dashboard and webhooks.
 //!
 //! `axum::serve` would bound neither the connections nor how long a client may dawdle.
 
@@ -24,26 +24,35 @@ const MOST_HEADERS: usize = 64;
 /// For the client to send its request, and again to take the answer.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Answers for ever. A client that goes away or dawdles harms only itself.
+/// Answers GET requests for ever. A client that goes away or dawdles harms only itself.
 pub async fn serve_http(listener: TcpListener, routes: Router) {
+    serve(listener, routes, false).await;
+}
+
+/// The same for any method. `routes` must bound the time that they give a body.
+pub async fn serve_posts(listener: TcpListener, routes: Router) {
+    serve(listener, routes, true).await;
+}
+
+async fn serve(listener: TcpListener, routes: Router, takes_bodies: bool) {
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
             Some(_) = connections.join_next() => {}
             accepted = listener.accept(), if connections.len() < CONNECTIONS => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(converse(stream, routes.clone()))),
+                Ok((stream, _)) => drop(connections.spawn(converse(stream, routes.clone(), takes_bodies))),
                 Err(_) => sleep(Duration::from_millis(100)).await,
             }
         }
     }
 }
 
-async fn converse(stream: TcpStream, routes: Router) {
+async fn converse(stream: TcpStream, routes: Router, takes_bodies: bool) {
     let (routes, answered) = (&routes, &Notify::new());
     let answer = service_fn(|request: Request<Incoming>| async move {
-        let response = match *request.method() {
-            Method::GET | Method::HEAD => routes.clone().oneshot(request).await,
-            _ => Ok((StatusCode::METHOD_NOT_ALLOWED, "only GET is answered\n").into_response()),
+        let response = match takes_bodies || matches!(*request.method(), Method::GET | Method::HEAD) {
+            true => routes.clone().oneshot(request).await,
+            false => Ok((StatusCode::METHOD_NOT_ALLOWED, "only GET is answered\n").into_response()),
         };
         answered.notify_one();
         response

@@ -13,7 +13,7 @@ pub mod testing;
 mod transition;
 
 pub use self::announce::Announcer;
-pub use self::http::serve_http;
+pub use self::http::{serve_http, serve_posts};
 pub use self::liveness::Liveness;
 pub use self::log::Log;
 pub use self::metrics::{Metric, Metrics, Page, Tally};

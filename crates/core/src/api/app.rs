@@ -117,6 +117,9 @@ pub struct AppSpec {
     /// Members' health or conditions, to be shown as conditions of the App.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expose_conditions: Vec<ExposedCondition>,
+    /// The forge that is told how the delivery of each commit goes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_status: Option<super::CommitStatus>,
     /// Set by the Fleet that has made this App, and by nobody else.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fleet: Option<Assignment>,
@@ -277,10 +280,20 @@ impl AppSpec {
         self.sources.iter().flat_map(Source::inputs).chain(variables).collect()
     }
 
+    /// The URL of the repository whose commits get a status.
+    pub fn repository(&self) -> Option<&str> {
+        let all = self
+            .sources
+            .iter()
+            .flat_map(|source| source.git.iter().chain(source.values_from().iter().flat_map(|it| &it.git)));
+        all.map(|git| &*git.url).next()
+    }
+
     /// Moves what is no part of a revision into a spec of its own.
     pub fn take_control(&mut self) -> Self {
         Self {
             cluster: self.cluster.take(),
+            commit_status: self.commit_status.take(),
             fleet: self.fleet.take(),
             interval: self.interval.take(),
             service_account_name: self.service_account_name.take(),

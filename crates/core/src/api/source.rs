@@ -49,6 +49,9 @@ macro_rules! origins {
             /// The keys to the origin's SOPS-encrypted files. Without it, `sops` looks for the user's own.
             #[serde(default, skip_serializing_if = "Option::is_none")]
             pub sops: Option<Sops>,
+            /// The public keys, one of which must have signed the commit, its tag or the OCI artifact.
+            #[serde(default, skip_serializing_if = "Option::is_none")]
+            pub verify: Option<Verify>,
         }
 
         impl Source {
@@ -178,6 +181,18 @@ pub struct Sops {
     pub secret_ref: SecretRef,
 }
 
+/// Where the public keys of a source's signers are: cosign's, GPG's, or SSH allowed signers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Verify {
+    /// Holds them, under keys of any name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_ref: Option<SecretRef>,
+    /// A file that holds them, relative to the App's own file. Command line only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_file: Option<String>,
+}
+
 impl Source {
     pub fn is_chart(&self) -> bool {
         self.helm.is_some() || self.chart.is_some()
@@ -200,6 +215,7 @@ impl Source {
     /// Whether its files, its values or a key to them are kept in the cluster.
     pub fn reads_cluster(&self) -> bool {
         self.sops.is_some()
+            || self.signers().is_some()
             || self.values_from().iter().any(|from| from.git.as_ref().is_none_or(|git| git.secret_ref.is_some()))
             || self.origins().any(|(_, origin)| origin.remote().is_none_or(|it| it.secret_ref.is_some()))
     }
@@ -209,10 +225,14 @@ impl Source {
         self.kustomize.as_ref()?.namespace.as_ref()
     }
 
-    /// The Secrets that give access to it.
+    fn signers(&self) -> Option<&SecretRef> {
+        self.verify.as_ref()?.secret_ref.as_ref()
+    }
+
+    /// The Secrets that give access to it, or say who may sign it.
     pub(super) fn credentials(&self) -> impl Iterator<Item = &str> {
         let of_values = self.values_from().iter().filter_map(|from| from.git.as_ref()?.secret_ref.as_ref());
-        of_values.chain(self.secret_ref()).map(|secret| &*secret.name)
+        of_values.chain(self.secret_ref()).chain(self.signers()).map(|secret| &*secret.name)
     }
 
     /// The ConfigMaps and Secrets that its objects are made of, or decrypted with.
@@ -244,6 +264,13 @@ impl Source {
         );
         rule(self.inline.is_none() || renderers == 0, "", "inline objects are not rendered", "remove the renderer");
         rule(self.path.as_deref() != Some(""), "/path", "the path is empty", "write `.` for the App's own folder");
+        if let Some(Verify { secret_ref, key_file }) = &self.verify {
+            let (is_one, remedy) = (secret_ref.is_some() != key_file.is_some(), "give one of secretRef and keyFile");
+            rule(is_one, "/verify", "the keys need exactly one place", remedy);
+            let is_signed = self.git.is_some() || self.remote().is_some_and(|remote| remote.url.starts_with("oci://"));
+            let remedy = "remove it; `sha256` holds a download to its content";
+            rule(is_signed, "/verify", "only a git repository and an OCI artifact have signatures", remedy);
+        }
         let is_plain = self.inline.is_none() && self.kustomize.is_none() && !self.is_chart();
         rule(is_plain || self.directory.is_none(), "/directory", "only a folder of plain files has this", "remove it");
         for field in self.directory.iter().flat_map(Directory::faults) {

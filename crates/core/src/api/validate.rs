@@ -78,6 +78,12 @@ impl AppSpec {
                 problems.push(FieldProblem::new(pointer, "this is not a namespace's name", rule));
             }
         }
+        if self.commit_status.is_some() && self.repository().is_none() {
+            problems.push(FieldProblem::new("/commitStatus", "only a git source has commits", "remove it"));
+        }
+        if self.commit_status.iter().flat_map(|it| &it.url).any(|url| !super::origin::is_web(url)) {
+            problems.push(FieldProblem::new("/commitStatus/url", "this is not a web URL", "start it with https://"));
+        }
         let mut taken = BTreeSet::from(OWN_CONDITIONS);
         for (index, exposed) in self.expose_conditions.iter().enumerate() {
             exposed.selector.validate(&format!("/exposeConditions/{index}/selector"), problems);

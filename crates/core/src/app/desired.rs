@@ -33,6 +33,8 @@ pub struct DesiredSpec {
     pub has_canary: bool,
     /// The ConfigMaps and Secrets that reading its sources takes.
     pub references: BTreeSet<(DataKind, String)>,
+    /// The URL of the one whose commits it gives a status. A Fleet does that for its Apps.
+    pub repository: Option<String>,
     /// Of all but the suspension.
     pub digest: Digest,
     /// As text, which takes a tenth of the memory of the parsed objects in it.
@@ -96,6 +98,10 @@ impl DesiredSpec {
             }),
             has_canary: spec.as_ref().is_some_and(|spec| spec.canary.is_some()),
             references: spec.as_ref().map(AppSpec::references).unwrap_or_default(),
+            repository: spec
+                .as_ref()
+                .filter(|it| it.commit_status.is_some() && it.fleet.is_none())
+                .and_then(|it| Some(it.repository()?.to_owned())),
             control: spec.as_mut().map(AppSpec::take_control),
             digest: hasher.finish(),
             json: written.to_string().into(),

@@ -7,6 +7,7 @@ mod desired;
 mod destination;
 mod drift;
 mod expose;
+pub mod forge;
 mod keys;
 mod pin;
 mod publish;

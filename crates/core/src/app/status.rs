@@ -37,6 +37,9 @@ pub struct AppStatus {
     /// The commit that it was last delivered from, changed or not, for each `REPOSITORY@REF` that it follows.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub commits: BTreeMap<String, String>,
+    /// What it was last delivered from. While that is unchanged, it is neither rendered nor planned again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
     /// The latest revisions, newest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<RevisionStatus>,
@@ -55,6 +58,18 @@ pub struct AppStatus {
     /// The last value of the annotation `lockage.dev/reconcile` that was acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_handled_reconcile: Option<String>,
+}
+
+/// All that went into a delivery.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Basis {
+    /// Of the spec, its ConfigMaps and Secrets, what is at `paths`, and for a chart the cluster's APIs.
+    pub digest: String,
+    /// For each git origin, the files and folders that were read. An empty one is the whole repository.
+    pub paths: Vec<Vec<String>>,
+    /// The revision that they made.
+    pub revision: u64,
 }
 
 /// How far the source is delivered.
@@ -83,6 +98,12 @@ pub enum State {
     SourceFailed,
     Failed,
     RolledBack,
+}
+
+impl State {
+    pub fn delivered(revision: u64) -> Delivery {
+        Delivery { state: Self::Delivered, message: format!("revision {revision} is delivered") }
+    }
 }
 
 /// How the message of an App begins whose cluster does not answer.

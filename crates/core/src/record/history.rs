@@ -1,5 +1,6 @@
 //! The record, and the revisions in it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -24,6 +25,8 @@ pub struct Record {
     pub inventory: Inventory,
     /// That of the active revision, if it has one.
     pub canary: Option<CanaryRecord>,
+    /// Who signed the sources of each revision that was verified, by its number.
+    pub signers: BTreeMap<u64, Vec<String>>,
 }
 
 /// One content of the app, and how its rollout went.
@@ -153,6 +156,19 @@ impl Record {
             excess = excess.saturating_sub(1);
             !old || Some(revision.number) == last_good
         });
+        self.signers.retain(|number, _| self.revisions.iter().any(|revision| revision.number == *number));
+    }
+
+    /// The revision that still serves because the active one's canary has failed.
+    pub fn beside_failed_canary(&self) -> Option<&Revision> {
+        let (active, canary) = self.active().zip(self.canary.as_ref())?;
+        let has_failed =
+            canary.revision == active.number && canary.state == super::CanaryState::Failed && !canary.has_objects();
+        self.previous_good().filter(|_| has_failed && active.outcome == Outcome::Failed)
+    }
+
+    pub fn signers_of(&self, revision: u64) -> &[String] {
+        self.signers.get(&revision).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -48,6 +48,8 @@ struct Head {
     fleet: Option<FleetRecord>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     canary: Option<CanaryRecord>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    signers: BTreeMap<u64, Vec<String>>,
 }
 
 /// A record as it was read, and as a rollout has changed its copy.
@@ -123,7 +125,13 @@ impl Stored {
                     &BASE64_STANDARD.decode(text(&object["binaryData"]["recent"])).unwrap_or_default(),
                     &mut inventory,
                 )?;
-                stored.record = Record { revisions: head.revisions, rules: head.rules, inventory, canary: head.canary };
+                stored.record = Record {
+                    revisions: head.revisions,
+                    rules: head.rules,
+                    inventory,
+                    canary: head.canary,
+                    signers: head.signers,
+                };
                 (stored.owner, stored.inherited, stored.renders) = (head.owner, head.inherited, head.renders);
                 stored.hub_app = head.hub_app;
                 stored.fleet = head.fleet.unwrap_or_default();
@@ -180,6 +188,7 @@ impl Stored {
             renders: self.renders.clone(),
             fleet: Some(self.fleet.clone()).filter(|fleet| *fleet != FleetRecord::default()),
             canary: self.record.canary.clone(),
+            signers: self.record.signers.clone(),
             revisions: self.record.revisions.clone(),
             rules: self.record.rules.clone(),
             base: self.base.as_ref().map(|(blob, _)| blob.clone()),

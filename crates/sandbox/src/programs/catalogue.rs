@@ -21,7 +21,10 @@ const PACKAGES: &[Package] = &[
     Package { programs: &["kubectl"], conda: "kubernetes-client", series: "1.34", version: "v1.34.3" },
     Package { programs: &["helm"], conda: "kubernetes-helm", series: "4", version: "v4.2.0" },
     Package { programs: &["helm"], conda: "kubernetes-helm", series: "3", version: "v3.19.0" },
+    Package { programs: &["cosign"], conda: "cosign", series: "3", version: "v3.0.4" },
+    Package { programs: &["cosign"], conda: "cosign", series: "2", version: "v2.6.0" },
     Package { programs: &["flux"], conda: "flux", series: "2.8", version: "v2.8.8" },
+    Package { programs: &["gitea"], conda: "gitea", series: "1.25", version: "v1.25.4" },
     Package { programs: &["kustomize"], conda: "kustomize", series: "5", version: "v5.8.1" },
     Package { programs: &["prometheus"], conda: "prometheus", series: "2", version: "v2.53.5" },
     Package { programs: &["sops"], conda: "go-sops", series: "3", version: "v3.13.1" },
@@ -51,6 +54,12 @@ impl Package {
         };
         let github = |project: &str, tag: &str| format!("https://github.com/{project}/releases/download/{tag}");
         match program {
+            "cosign" => Release {
+                base: github("sigstore/cosign", version),
+                file: format!("cosign-{os}-{arch}"),
+                checksums: "cosign_checksums.txt".into(),
+                member: None,
+            },
             "etcd" => Release {
                 base: github("etcd-io/etcd", version),
                 file: format!("etcd-{version}-{os}-{arch}.tar.gz"),
@@ -64,6 +73,15 @@ impl Package {
                     file: format!("{stem}_{os}_{arch}.tar.gz"),
                     checksums: format!("{stem}_checksums.txt"),
                     member: Some("flux".into()),
+                }
+            }
+            "gitea" => {
+                let file = format!("gitea-{}-{os}-{arch}", version.trim_start_matches('v'));
+                Release {
+                    base: github("go-gitea/gitea", version),
+                    checksums: format!("{file}.sha256"),
+                    file,
+                    member: None,
                 }
             }
             "helm" => Release {

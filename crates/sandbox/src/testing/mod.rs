@@ -1,6 +1,7 @@
 //! Sandboxes and tools for tests and benchmarks. Everything here panics on failure, with the reason.
 
 mod audit;
+pub mod gitea;
 pub mod registry;
 mod skip;
 

@@ -1,33 +1,40 @@
 //! Renders a tenant's App in a process of its own, so that no source can exhaust or crash the controller.
 //!
-//! The whole render moves there, not only templates: a download, an archive or plain YAML can be as costly.
+//! The whole render moves there, not only templates: a download, an archive or plain YAML can be as costly. Git
+//! repositories are fetched by processes of their own, once for all the renders that may read them.
 
+mod errand;
+mod following;
+mod mirror;
+mod pause;
+mod processes;
 mod supervisor;
 mod wire;
 mod worker;
 
-use std::io::{self, BufReader, Read};
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::io::{self, BufRead, Write};
+use std::process::Command;
 use std::sync::Arc;
+use std::time::Instant;
 
+use lockage_core::api::AppSpec;
 use lockage_core::{Manifest, Problem};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use self::supervisor::{Excess, Supervisor};
-use self::wire::{Job, Line, REMEDY, Reply, whole};
+pub use self::following::{Following, Heads, Wake};
+use self::mirror::Mirrors;
+use self::processes::{Processes, Silence};
+use self::wire::{Line, Reply, Task, whole};
 pub use self::worker::serve_render;
-use crate::host::{Host, seal};
-use crate::limits::MIB;
+use crate::host::{Failure, Host};
+use crate::origin::Remote;
 use crate::{Rendered, Request};
 
 /// Starts render processes, and keeps all of them together within one limit on memory. Clones share the limit.
 #[derive(Clone)]
 pub struct Isolation {
-    command: Arc<dyn Fn() -> Command + Send + Sync>,
-    memory: u64,
-    supervisor: Arc<Supervisor>,
+    processes: Processes,
+    mirrors: Arc<Mirrors>,
 }
 
 /// Why an isolated render gave no objects.
@@ -47,87 +54,69 @@ impl From<Vec<Problem>> for Unrendered {
 impl Isolation {
     /// `command` gives a program of this same build that calls [`serve_render`]. `memory` is in bytes.
     pub fn new(command: impl Fn() -> Command + Send + Sync + 'static, memory: u64) -> io::Result<Self> {
-        Ok(Self { command: Arc::new(command), memory, supervisor: Supervisor::start(memory)? })
+        Ok(Self { processes: Processes::new(command, memory)?, mirrors: Arc::default() })
     }
 
     /// As [`render`](crate::render()), always confined, for an App as the cluster holds it. Memory is shared fairly
     /// between Apps' namespaces.
     pub fn render(&self, request: &Request, app: Value) -> Result<Rendered, Unrendered> {
-        let unstarted = |error| whole(format!("cannot start a render: {error}"), "check the controller's Pod");
-        // A process that is killed clears nothing up, so all of its files go in here.
-        let private = PermissionsExt::from_mode(0o700);
-        let scratch = tempfile::Builder::new().prefix("lockage-").permissions(private).tempdir().map_err(unstarted)?;
-        let mut command = (self.command)();
-        seal(&Host::new(request, &|_| {}), &mut command);
-        command.env("TMPDIR", scratch.path()).env("TOKIO_WORKER_THREADS", "1").process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let tenant = app["metadata"]["namespace"].as_str().unwrap_or_default();
-        let mut child = self.supervisor.admit(tenant, &mut command).map_err(unstarted)?;
-
-        let addresses = request.confined.unwrap_or_default();
-        let job = Job {
-            app,
-            app_name: request.app_name.clone(),
-            namespace: request.namespace.clone(),
-            cluster: request.cluster.clone().map(|facts| (facts.version, facts.api_versions)),
-            context: request.link.as_ref().map(|link| link.context.clone()),
-            pinning: request.pinning.clone(),
-            timeout: request.timeout,
-            loopback: addresses.loopback,
-            link_local: addresses.link_local,
-            memory: self.memory,
-            scratch: scratch.path().to_owned(),
+        let tenant = app["metadata"]["namespace"].as_str().unwrap_or_default().to_owned();
+        let (since, mut lent) = (request.fresh_since.unwrap_or_else(Instant::now), Vec::new());
+        let lend = |asked: Value| {
+            let (remote, reference): (Remote, String) = serde_json::from_value(asked).map_err(|_| Failure::fault())?;
+            let mirror = self.mirrors.of(&self.processes, request, &remote);
+            let wanted = mirror.resolve(&reference, Some(since))?;
+            let snapshot = mirror.snapshot(&remote, &wanted)?;
+            let mut loan = snapshot.unpacked.loan.clone();
+            loan.commit.branch = wanted.branch;
+            lent.push((mirror, snapshot));
+            Ok(json!(loan))
         };
-        let outcome = converse(&mut child, &job, request);
-        let excess = self.supervisor.dismiss(&child);
-        let _ = child.wait();
-        match outcome {
-            Some(outcome) => Ok(outcome?),
-            None => Err(self.explain(excess, &mut child)),
+        match self.processes.run(request, &tenant, Task::Render(app), |to, from| converse(to, from, request, lend)) {
+            Ok(outcome) => Ok(outcome?),
+            Err(Silence(failure, crowded_out)) => {
+                Err(Unrendered { problems: whole(failure.message, &failure.remedy), crowded_out })
+            }
         }
     }
 
-    /// Why a process ended before it had said all. Its own last words may quote a secret, and are not passed on.
-    fn explain(&self, excess: Option<Excess>, child: &mut Child) -> Unrendered {
-        let mut last_words = String::new();
-        let _ = child.stderr.take().map(|pipe| pipe.take(4096).read_to_string(&mut last_words));
-        let excess = excess.or(last_words.contains("memory allocation of").then_some(Excess::Memory));
-        let mib = self.memory / MIB as u64;
-        let problems = match excess {
-            Some(Excess::Memory | Excess::Crowding) => {
-                whole(format!("the render ran out of memory, of which all renders together may use {mib} MiB"), REMEDY)
-            }
-            Some(Excess::Time) => whole(
-                format!("the render took longer than the limit of {} minutes", supervisor::LONGEST.as_secs() / 60),
-                "shorten its templates' loops, or split the App",
-            ),
-            None => whole("the render's process ended early".into(), "try the source with `lockage render`"),
-        };
-        Unrendered { problems, crowded_out: excess == Some(Excess::Crowding) }
+    /// Brings the commits that the git origins of `spec` stand for, as a render with `request` would, and follows them.
+    pub fn follow(&self, request: &Request, spec: &AppSpec, wake: &Wake) -> Heads {
+        let request = &Request { confined: Some(request.confined.unwrap_or_default()), ..request.clone() };
+        Heads::of(&Host::new(request, &|_| {}), spec, |remote| self.mirrors.of(&self.processes, request, remote), wake)
+    }
+
+    /// Has the repositories that are followed, and whose URL `is_meant`, looked at now. It does not wait for that.
+    pub fn pushed(&self, is_meant: impl Fn(&str) -> bool) {
+        self.mirrors.pushed(is_meant);
     }
 }
 
 /// None if the process ends before it has said all.
-fn converse(child: &mut Child, job: &Job, request: &Request) -> Option<Result<Rendered, Vec<Problem>>> {
-    let (input, mut output) = (child.stdin.as_mut()?, BufReader::new(child.stdout.as_mut()?));
-    wire::send(&mut *input, job).ok()?;
+fn converse(
+    mut input: impl Write,
+    mut output: impl BufRead,
+    request: &Request,
+    mut lend: impl FnMut(Value) -> Result<Value, Failure>,
+) -> Option<Result<Rendered, Vec<Problem>>> {
     let (mut manifests, mut problems, mut charts) = (Vec::new(), Vec::new(), Default::default());
     loop {
         match wire::receive(&mut output)? {
             Line::Read { kind, name } => {
                 let read = request.read_object.as_ref().ok_or_else(|| "there is no cluster".to_owned());
-                wire::send(&mut *input, &Reply::Read(read.and_then(|read| read(&kind, &name)))).ok()?;
+                wire::send(&mut input, &Reply::Read(read.and_then(|read| read(&kind, &name)))).ok()?;
             }
             Line::LookUp(lookup) => {
-                wire::send(&mut *input, &Reply::LookUp((request.link.as_ref()?.look_up)(&lookup))).ok()?
+                wire::send(&mut input, &Reply::LookUp((request.link.as_ref()?.look_up)(&lookup))).ok()?
             }
+            Line::Borrow(asked) => wire::send(&mut input, &Reply::Lend(lend(asked))).ok()?,
             Line::Charts(rendered) => charts = rendered,
             Line::Manifest { object, place, confidential, unstable } => {
                 manifests.push(Manifest { object, place, confidential, unstable });
             }
             Line::Problem { place, message, remedy } => problems.push(Problem { place, message, remedy }),
             Line::End { .. } if !problems.is_empty() => return Some(Err(problems)),
-            Line::End { warnings, notes, commit, author, commits, found } => {
+            Line::End { warnings, notes, commit, author, signers, commits, reads, found } => {
                 let unstable = Rendered::unstable_of(&manifests);
                 return Some(Ok(Rendered {
                     manifests,
@@ -135,7 +124,9 @@ fn converse(child: &mut Child, job: &Job, request: &Request) -> Option<Result<Re
                     notes,
                     commit,
                     author,
+                    signers,
                     commits,
+                    reads,
                     unstable,
                     charts,
                     found,

@@ -16,12 +16,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Answer, Pinning};
+use super::errand::Errand;
+use crate::host::Failure;
+use crate::{Answer, Pinning, Reads};
 
 /// The controller's first line. Each later one is a [`Reply`].
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    pub app: Value,
+    pub task: Task,
     pub app_name: String,
     pub namespace: String,
     /// The cluster's version and API list.
@@ -37,7 +39,16 @@ pub struct Job {
 }
 
 #[derive(Serialize, Deserialize)]
+pub enum Task {
+    /// Of this App.
+    Render(Value),
+    /// Its one line is the errand's outcome.
+    Errand(Box<Errand>),
+}
+
+#[derive(Serialize, Deserialize)]
 pub enum Reply {
+    Lend(Result<Value, Failure>),
     Read(Result<BTreeMap<String, Vec<u8>>, String>),
     LookUp(Answer),
 }
@@ -51,6 +62,8 @@ pub enum Line {
         name: String,
     },
     LookUp(Lookup),
+    /// It needs a commit.
+    Borrow(Value),
     Charts(Charts),
     Manifest {
         object: Object,
@@ -71,7 +84,9 @@ pub enum Line {
         notes: Vec<String>,
         commit: Option<String>,
         author: Option<String>,
+        signers: Vec<String>,
         commits: BTreeMap<String, String>,
+        reads: Reads,
         found: Option<(Pins, Digest)>,
     },
 }

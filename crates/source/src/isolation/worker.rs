@@ -10,9 +10,10 @@ use lockage_core::{Manifest, Problem};
 use rustix::process::{self, Resource, Rlimit, Signal};
 use serde_json::Value;
 
-use super::wire::{self, Job, Line, REMEDY, RESULT_SHARE, Reply, whole};
+use super::wire::{self, Job, Line, REMEDY, RESULT_SHARE, Reply, Task, whole};
+use crate::host::{Failure, Host};
 use crate::limits::MIB;
-use crate::{ClusterFacts, Link, LookUp, Rendered, Request, Unanswered, app_of_object, render};
+use crate::{ClusterFacts, Lender, Link, LookUp, Rendered, Request, Unanswered, app_of_object, render};
 
 const GONE: &str = "the controller does not answer";
 
@@ -38,7 +39,11 @@ pub fn serve_render(input: impl Read + Send + 'static, output: impl Write + Send
         wire::send(output, &question).ok()?;
         answers.recv().ok()
     };
-    let also_ask = ask.clone();
+    let (also_ask, ask_for_commit) = (ask.clone(), ask.clone());
+    let borrow = move |asked| match ask_for_commit(Line::Borrow(asked)) {
+        Some(Reply::Lend(loan)) => loan,
+        _ => Err(Failure::new(GONE, "try again")),
+    };
     let read_object = move |kind: &str, name: &str| match ask(Line::Read { kind: kind.into(), name: name.into() }) {
         Some(Reply::Read(data)) => data,
         _ => Err(GONE.to_owned()),
@@ -57,14 +62,20 @@ pub fn serve_render(input: impl Read + Send + 'static, output: impl Write + Send
             ..Default::default()
         }),
         read_object: Some(Arc::new(read_object)),
+        lender: Some(Arc::new(Lender { borrow: Box::new(borrow), reads: Mutex::default() })),
         pinning: job.pinning,
         timeout: job.timeout,
         confined: Some(Addresses { loopback: job.loopback, link_local: job.link_local }),
         ..Request::default()
     };
-    let rendered = app_of_object(job.app).and_then(|app| render(&request, Some(&app), &|_| {}));
+    let speak = || controller.lock().map_err(|error| io::Error::other(error.to_string()));
+    let app = match job.task {
+        Task::Render(app) => app,
+        Task::Errand(errand) => return wire::send(&mut speak()?.0, &errand.run(&Host::new(&request, &|_| {}))),
+    };
+    let rendered = app_of_object(app).and_then(|app| render(&request, Some(&app), &|_| {}));
     let rendered = rendered.and_then(|rendered| within(job.memory / RESULT_SHARE, rendered));
-    let (output, _) = &mut *controller.lock().map_err(|error| io::Error::other(error.to_string()))?;
+    let (output, _) = &mut *speak()?;
     lines(rendered).try_for_each(|line| wire::send(&mut *output, &line))
 }
 
@@ -111,11 +122,11 @@ fn weight(value: &Value) -> usize {
 }
 
 fn lines(outcome: Result<Rendered, Vec<Problem>>) -> impl Iterator<Item = Line> {
-    let (Rendered { manifests, warnings, notes, commit, author, commits, charts, found, .. }, problems) = match outcome
-    {
-        Ok(rendered) => (rendered, Vec::new()),
-        Err(problems) => (Rendered::default(), problems),
-    };
+    let (Rendered { manifests, warnings, notes, commit, author, signers, commits, reads, charts, found, .. }, problems) =
+        match outcome {
+            Ok(rendered) => (rendered, Vec::new()),
+            Err(problems) => (Rendered::default(), problems),
+        };
     let manifest =
         |Manifest { object, place, confidential, unstable }| Line::Manifest { object, place, confidential, unstable };
     let problem = |Problem { place, message, remedy }| Line::Problem { place, message: clip(&message, 2000), remedy };
@@ -124,5 +135,5 @@ fn lines(outcome: Result<Rendered, Vec<Problem>>) -> impl Iterator<Item = Line> 
         .into_iter()
         .map(manifest)
         .chain(problems)
-        .chain([Line::Charts(charts), Line::End { warnings, notes, commit, author, commits, found }])
+        .chain([Line::Charts(charts), Line::End { warnings, notes, commit, author, signers, commits, reads, found }])
 }

@@ -3,16 +3,21 @@
 //! The cache holds git's objects and not a checkout: git notices a missing object, where a missing file would pass
 //! for a smaller app.
 
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::cell::Cell;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 use lockage_tls::pem;
+use serde::{Deserialize, Serialize};
 
 use super::credentials::{Credentials, UNTRUSTED};
 use super::gap::{Content, Gap, url_of};
+use super::git_cache::{claim, trim};
+use super::index::Index;
 use super::remote::Remote;
+use super::signature::{Keys, Signed, signer_of_commit};
 use super::tree::{Tally, Tree};
 use super::version::Range;
 use crate::confine::Pinned;
@@ -42,12 +47,14 @@ const AMBIENT: [&str; 7] = [
     "GIT_SHALLOW_FILE",
 ];
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Commit {
     pub id: String,
     pub author: Option<String>,
     /// The branch that `HEAD` stood for, if that was asked for.
     pub branch: Option<String>,
+    /// If it was verified: its signer, and the id of what was signed, which may be its tag.
+    pub signed: Option<(String, String)>,
 }
 
 /// The files of one commit, which are added to `tally`, and its submodules.
@@ -73,16 +80,50 @@ pub fn check_out_wanted(
     with_repository(host, remote, |it| it.check_out(wanted, tally)).map(|(tree, (commit, gaps))| (tree, commit, gaps))
 }
 
+/// A commit's files, for other processes to read.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Loan {
+    pub root: PathBuf,
+    pub commit: Commit,
+    pub gaps: Vec<Gap>,
+    pub tally: Tally,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Unpacked {
+    pub loan: Loan,
+    pub index: Index,
+    /// False if the ref had moved on by the time that it was fetched.
+    pub is_as_listed: bool,
+}
+
+/// The same, into the empty folder `root`.
+pub fn unpack(host: &Host, remote: &Remote, wanted: &Wanted, root: PathBuf) -> Result<Unpacked, Failure> {
+    let mut tally = Tally::default();
+    let (tree, (commit, gaps, index, is_as_listed)) = with_repository(host, remote, |it| {
+        let (commit, gaps) = it.check_out(wanted, &mut tally)?;
+        let index = Index::new(&it.git(&["ls-tree", "-r", "-t", "-z", &commit.id])?);
+        let is_as_listed = commit.id == wanted.id || it.describe(&wanted.id).is_ok_and(|listed| listed.id == commit.id);
+        Ok((commit, gaps, index, is_as_listed))
+    })?;
+    // One with gaps is only ever copied, since links into them lead nowhere until they are filled.
+    if gaps.is_empty() {
+        tree.disable_stray_links()?;
+    }
+    fs::rename(tree.root(), &root)?;
+    Ok(Unpacked { loan: Loan { root, commit, gaps, tally }, index, is_as_listed })
+}
+
 /// A listing in which any ref can be resolved.
 pub fn list_all(host: &Host, remote: &Remote) -> Result<String, Failure> {
-    with_repository(host, remote, |it| it.git(&["ls-remote", "--", &remote.url])).map(|(_, listing)| listing)
+    with_repository(host, remote, |it| it.git(&["ls-remote", "--symref", "--", &remote.url]))
+        .map(|(_, listing)| listing)
 }
 
 /// `list` gives what `git ls-remote` prints. A commit's id needs no listing.
 pub fn resolve(reference: &str, list: impl FnOnce() -> Result<String, Failure>) -> Result<Wanted, Failure> {
-    let is_hex = reference.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if is_hex && matches!(reference.len(), 40 | 64) {
-        return Ok(Wanted { name: reference.to_lowercase(), id: reference.to_lowercase(), branch: None });
+    if let Some(commit) = Wanted::commit(reference) {
+        return Ok(commit);
     }
     let listing = list()?;
     let may_be_meant = |name: &str| {
@@ -90,7 +131,11 @@ pub fn resolve(reference: &str, list: impl FnOnce() -> Result<String, Failure>) 
         name == reference || (is_usual && !is_in_full(reference) && !name.ends_with("^{}"))
     };
     let (links, lines): (Vec<_>, Vec<_>) = listing.lines().partition(|line| line.starts_with("ref: "));
-    let branch = links.iter().find_map(|line| line.strip_prefix("ref: ")?.strip_suffix("\tHEAD")).map(str::to_owned);
+    let branch = links
+        .iter()
+        .find_map(|line| line.strip_prefix("ref: ")?.strip_suffix("\tHEAD"))
+        .filter(|_| reference == "HEAD")
+        .map(str::to_owned);
     let refs = || lines.iter().filter_map(|line| line.split_once('\t')).filter(|(_, name)| may_be_meant(name));
     let named = |wanted: String| refs().find(|(_, name)| *name == wanted);
     let tags = refs().filter_map(|(_, name)| name.strip_prefix("refs/tags/"));
@@ -99,9 +144,13 @@ pub fn resolve(reference: &str, list: impl FnOnce() -> Result<String, Failure>) 
         ["", "refs/", "refs/tags/", "refs/heads/"].iter().find_map(|prefix| named(format!("{prefix}{reference}")));
     let found = found.or_else(|| named(format!("refs/tags/{}", Range::parse(reference)?.highest(tags)?)));
     found.map(|(id, name)| Wanted { name: name.to_owned(), id: id.to_owned(), branch }).ok_or_else(|| {
-        let remedy = if is_hex { "give a commit by all of its 40 digits" } else { "check the ref" };
+        let remedy = if is_hex(reference) { "give a commit by all of its 40 digits" } else { "check the ref" };
         Failure::new(format!("no branch or tag matches {reference}"), remedy)
     })
+}
+
+fn is_hex(reference: &str) -> bool {
+    reference.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn is_in_full(reference: &str) -> bool {
@@ -114,7 +163,7 @@ fn with_repository<T>(
     remote: &Remote,
     work: impl FnOnce(&Repository) -> Result<T, Failure>,
 ) -> Result<(Tree, T), Failure> {
-    let Remote { url, label, credentials } = remote;
+    let Remote { url, label, credentials, .. } = remote;
     let tree = Tree::new()?;
     let pinned = host.request.confined.map(|addresses| Pinned::check(addresses, url)).transpose();
     let pinned = pinned.map_err(|failure| failure.during(&format!("cannot fetch {label}")))?;
@@ -122,20 +171,10 @@ fn with_repository<T>(
     let key = sha256(format!("{url}\n{:?}", credentials.secrets()).as_bytes());
     let (folder, lock) = claim(host, &key).map_or((tree.aside("git"), None), |(folder, lock)| (folder, Some(lock)));
     let found = tls_files(host, credentials, &tree)
-        .and_then(|tls| work(&Repository { host, remote, folder, tree: &tree, pinned, tls }));
+        .and_then(|tls| work(&Repository { host, remote, folder, tree: &tree, pinned, tls, is_refused: false.into() }));
     // Closing it would not do: a program that another thread is starting holds a copy for a moment.
     lock.map(|lock| lock.unlock());
     Ok((tree, found.map_err(|it| it.hiding(&credentials.secrets()).during(&format!("cannot fetch {label}")))?))
-}
-
-/// The cache's folder for `key`, locked against other runs. Nothing if there is no cache to write in.
-fn claim(host: &Host, key: &str) -> Option<(PathBuf, File)> {
-    let cache = host.folder("XDG_CACHE_HOME", ".cache")?.join("lockage/git");
-    DirBuilder::new().recursive(true).mode(0o700).create(&cache).ok()?;
-    let lock = File::create(cache.join(format!("{key}.lock"))).ok()?;
-    // Better to fetch afresh than to wait on another run's network.
-    lock.try_lock().ok()?;
-    Some((cache.join(key), lock))
 }
 
 /// Writes the certificates that git needs, and gives the variables that name them.
@@ -179,13 +218,24 @@ struct Repository<'a> {
     tree: &'a Tree,
     pinned: Option<Pinned>,
     tls: Vec<(&'static str, PathBuf)>,
+    /// Whether a signature was found wanting, which is no fault of the cache.
+    is_refused: Cell<bool>,
 }
 
 /// What to ask the remote for, and the object that it names there.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Wanted {
-    name: String,
+    pub name: String,
     pub id: String,
-    branch: Option<String>,
+    pub branch: Option<String>,
+}
+
+impl Wanted {
+    /// None unless `reference` is a full id.
+    pub fn commit(reference: &str) -> Option<Self> {
+        let id = (is_hex(reference) && matches!(reference.len(), 40 | 64)).then(|| reference.to_lowercase())?;
+        Some(Self { name: id.clone(), id, branch: None })
+    }
 }
 
 impl Repository<'_> {
@@ -194,7 +244,7 @@ impl Repository<'_> {
         if self.folder.exists() {
             match self.update(wanted, tally) {
                 // A killed run or a cleaner may have left the cache in any state.
-                Err(failure) if !failure.timed_out => fs::remove_dir_all(&self.folder)?,
+                Err(failure) if !failure.timed_out && !self.is_refused.get() => fs::remove_dir_all(&self.folder)?,
                 done => return done,
             }
             fs::remove_dir_all(self.tree.root()).and_then(|()| fs::create_dir(self.tree.root()))?;
@@ -216,7 +266,7 @@ impl Repository<'_> {
 
     /// Fetches what is wanted unless it is here, and writes its files to the tree.
     fn update(&self, wanted: &Wanted, tally: &mut Tally) -> Result<(Commit, Vec<Gap>), Failure> {
-        let commit = self.describe(&wanted.id).or_else(|_| {
+        let (commit, object) = self.describe(&wanted.id).map(|commit| (commit, wanted.id.clone())).or_else(|_| {
             // The ref may have moved since it was listed, so the commit is whatever arrives.
             let local = format!("refs/lockage/{}", sha256(wanted.name.as_bytes()));
             let refspec = format!("+{}:{local}", wanted.name);
@@ -230,12 +280,27 @@ impl Repository<'_> {
                 &self.remote.url,
                 &refspec,
             ])?;
-            self.describe(&local)
+            let _ = self.folder.parent().map(trim);
+            self.describe(&local).map(|commit| (commit, local))
         })?;
+        let signed =
+            self.remote.keys.as_ref().map(|keys| self.verify(keys, wanted, &object, &commit.id)).transpose()?;
         let submodules = self.check_contents(&commit.id, tally)?;
         let work_tree = format!("--work-tree={}", self.tree.root().display());
         self.git(&[&work_tree, "read-tree", "--reset", "-u", "--no-recurse-submodules", &commit.id])?;
-        Ok((Commit { branch: wanted.branch.clone(), ..commit }, submodules))
+        Ok((Commit { branch: wanted.branch.clone(), signed, ..commit }, submodules))
+    }
+
+    /// `object` is what was fetched for `wanted`: `commit` or a tag of it. The signature of either will do.
+    fn verify(&self, keys: &Keys, wanted: &Wanted, object: &str, commit: &str) -> Result<(String, String), Failure> {
+        let id = self.git(&["rev-parse", "--verify", "--end-of-options", object])?.trim_end().to_owned();
+        let tag = (id != commit).then(|| self.git_bytes(&["cat-file", "tag", &id])).transpose()?;
+        let tag = tag.as_deref().map(Signed::tag).filter(|tag| tag.may_stand_for(&wanted.name));
+        let own = Signed::commit(commit, &self.git_bytes(&["cat-file", "commit", commit])?);
+        let (ids, objects): (Vec<_>, Vec<_>) = tag.map(|tag| (&*id, tag)).into_iter().chain([(commit, own)]).unzip();
+        let found = signer_of_commit(self.host, keys, &objects, &self.tree.aside("signed"));
+        self.is_refused.set(found.is_err());
+        found.map(|(index, signer)| (signer, ids[index].to_owned()))
     }
 
     fn describe(&self, revision: &str) -> Result<Commit, Failure> {
@@ -243,7 +308,7 @@ impl Repository<'_> {
         let line =
             self.git(&["log", "-1", "--no-show-signature", "--format=%H %an <%ae>", "--end-of-options", &revision])?;
         let (id, author) = line.trim_end().split_once(' ').unwrap_or_default();
-        Ok(Commit { id: id.to_owned(), author: Some(printable(author)), branch: None })
+        Ok(Commit { id: id.to_owned(), author: Some(printable(author)), branch: None, signed: None })
     }
 
     /// Refuses a commit that is too big, and gives its submodules.
@@ -266,6 +331,10 @@ impl Repository<'_> {
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String, Failure> {
+        self.git_bytes(arguments).map(|output| String::from_utf8_lossy(&output).into_owned())
+    }
+
+    fn git_bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
         let mut command = self.host.command("git")?;
         for name in AMBIENT {
             command.env_remove(name);
@@ -274,6 +343,10 @@ impl Repository<'_> {
         // Killing git leaves its HTTP helper running, so that must give up by itself.
         let stall = format!("http.lowSpeedTime={}", self.host.timeout().as_secs() + 1);
         command.args(SETTINGS.split(' ').chain([&*stall]).flat_map(|setting| ["-c", setting]));
+        // The first protocol lists refs in one request, and the second in two.
+        if self.host.is_confined() && arguments.first() == Some(&"ls-remote") {
+            command.args(["-c", "protocol.version=0"]);
+        }
         self.log_in(command.envs(self.tls.clone()))?;
         self.pinned.iter().try_for_each(|pinned| pinned.hold(&mut command, SSH_COMMAND))?;
         let remedy = "check the URL, and the credentials: your own, or those of `secretRef`";
@@ -285,7 +358,7 @@ impl Repository<'_> {
         if is_watched {
             self.foresee(&said());
         }
-        Ok(String::from_utf8_lossy(&output).into_owned())
+        Ok(output)
     }
 
     /// Notes what git has `said` of the way in, which a confined run would not have had.

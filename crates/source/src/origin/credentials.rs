@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use reqwest::blocking::RequestBuilder;
 use rustls::pki_types::CertificateDer;
+use serde::{Deserialize, Serialize};
 
 use crate::authorities;
 use crate::host::{Failure, Host};
@@ -17,7 +18,7 @@ pub const UNTRUSTED: &str =
     "if its authority is a private one, give that as ca.crt in the Secret of `secretRef`, or in LOCKAGE_CA_CERTS";
 
 /// A Secret's data, by the key names that Kubernetes and Flux use.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Credentials {
     data: BTreeMap<String, String>,
     /// Whether the server's certificate goes unchecked. Only Helm's own list of repositories can ask for that.

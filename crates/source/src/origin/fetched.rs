@@ -9,6 +9,8 @@ use super::repository::Repository;
 use super::submodule::Submodules;
 use super::tree::Tree;
 use crate::host::{Failure, Host};
+use crate::loan::Lender;
+use crate::text::printable;
 
 /// The file or folder that a source names.
 pub struct Fetched {
@@ -16,17 +18,30 @@ pub struct Fetched {
     /// What to call it in messages. It holds no credentials.
     pub label: String,
     pub commit: Option<Commit>,
+    /// Whether a signature vouches for it.
+    pub is_verified: bool,
     /// The web server or registry that it came from. A chart's dependencies on that server get the same credentials.
     pub repository: Option<Repository>,
     /// The scratch folder that holds it, unless it is the user's own.
     pub(super) tree: Option<Arc<Tree>>,
+    /// Where to note what is read of it, and under which name.
+    pub(super) reads: Option<(Arc<Lender>, String)>,
     /// The git repository that it came from, and the submodules that nothing has needed yet.
     pub(super) git: Option<(Remote, Mutex<Submodules>)>,
 }
 
 impl Fetched {
     pub fn local(path: PathBuf) -> Self {
-        Self { label: path.to_string_lossy().into_owned(), path, commit: None, repository: None, tree: None, git: None }
+        Self {
+            label: path.to_string_lossy().into_owned(),
+            path,
+            commit: None,
+            is_verified: false,
+            repository: None,
+            tree: None,
+            reads: None,
+            git: None,
+        }
     }
 
     /// The file or folder at `path` in `tree`, which `label` names.
@@ -35,7 +50,16 @@ impl Fetched {
         let name = path.unwrap_or_default().trim_matches('/');
         let path = tree.seal(name, label)?;
         let label = if matches!(name, "" | ".") { label.to_owned() } else { format!("{label}/{name}") };
-        Ok(Self { path, label, commit: None, repository: None, tree: Some(tree), git: None })
+        Ok(Self {
+            path,
+            label,
+            commit: None,
+            is_verified: false,
+            repository: None,
+            tree: Some(tree),
+            reads: None,
+            git: None,
+        })
     }
 
     /// The same in the files of a git repository, with the submodules that `path` needs.
@@ -60,6 +84,14 @@ impl Fetched {
         filled.map(drop)
     }
 
+    /// Notes that its files bring in `what` from elsewhere, which no signature covers.
+    pub fn reaches_for(&self, host: &Host, what: &str, remedy: &str) {
+        if self.is_verified {
+            let warning = format!("{} is verified, but brings in {what}, which is not; {remedy}", self.label);
+            host.signatures().warnings.insert(printable(&warning));
+        }
+    }
+
     /// The folder that holds all that the source may read.
     pub fn root(&self) -> &Path {
         self.tree.as_deref().map_or(Path::new("/"), Tree::root)
@@ -76,7 +108,12 @@ impl Fetched {
     }
 
     /// Whether the source may read a canonical path. The user's own files may refer to any other.
+    ///
+    /// Since this is asked before any path is read, it is also how the controller learns what an App depends on.
     pub fn holds(&self, path: &Path) -> bool {
+        if let (Some((lender, name)), Ok(inside)) = (&self.reads, path.strip_prefix(self.root())) {
+            lender.reads().note(name, inside);
+        }
         self.tree.as_ref().is_none_or(|tree| path.starts_with(tree.root()))
     }
 }

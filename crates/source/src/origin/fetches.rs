@@ -5,8 +5,10 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use serde_json::json;
+
 use super::checkout::{self, Checkout};
-use super::commit::{self, Commit};
+use super::commit::{self, Commit, Loan};
 use super::gap::Gap;
 use super::remote::Remote;
 use super::tree::{Tally, Tree};
@@ -66,6 +68,11 @@ pub fn of_commit(
     tally: &mut Tally,
     only_reads: OnlyReads,
 ) -> Result<(Files, Commit), Failure> {
+    if let Some(lender) = &host.request.lender {
+        let loan = (lender.borrow)(json!([remote, reference]))?;
+        let Loan { root, commit, gaps, tally: own } = serde_json::from_value(loan).map_err(|_| Failure::fault())?;
+        return Ok((Files { tree: Tree::borrowed(root)?.into(), gaps, tally: own }.lend(tally, only_reads)?, commit));
+    }
     let Some(fetches) = &host.request.fetches else {
         return commit::check_out(host, remote, reference, tally).map(|(tree, it, gaps)| (Files::own(tree, gaps), it));
     };
@@ -117,7 +124,9 @@ impl Fetching {
             let (tree, commit, gaps) = commit::check_out_wanted(host, remote, &wanted, &mut tally)?;
             Ok((Files::to_share(tree, gaps, tally)?, commit))
         };
-        self.commits.entry((remote.credentials.secrets(), wanted.id.clone())).or_insert_with(unpack).clone()
+        let verdict = remote.keys.as_ref().map(|keys| format!(" {} {}", keys.fingerprint(), wanted.name));
+        let name = format!("{}{}", wanted.id, verdict.unwrap_or_default());
+        self.commits.entry((remote.credentials.secrets(), name)).or_insert_with(unpack).clone()
     }
 
     fn listing(&mut self, host: &Host, remote: &Remote) -> Result<String, Failure> {

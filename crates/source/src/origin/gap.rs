@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::remote::Remote;
 
 /// A place in a tree whose files are not there yet.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Gap {
     /// From the root of the tree.
     pub name: PathBuf,
@@ -16,7 +18,7 @@ pub struct Gap {
     pub url: Option<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Content {
     Commit(String),
     /// A submodule that is checked out in this folder.

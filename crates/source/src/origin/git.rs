@@ -7,14 +7,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use lockage_core::api::{GitOrigin, Source};
 
 use super::Fetched;
+use super::credentials::Credentials;
 use super::fetches::{self, Files, OnlyReads};
 use super::flag::{Argument, Flag};
 use super::kind::{Job, Kind};
 use super::remote::Remote;
+use super::signature::Keys;
 use super::submodule::Submodules;
 use super::tree::Tally;
 use crate::confine::Pinned;
 use crate::host::{Failure, Host};
+use crate::text::printable;
 
 pub const KIND: Kind = Kind { parse, fetch: |job| Some(fetch(job, job.source.git.as_ref()?)) };
 
@@ -32,7 +35,7 @@ fn parse(argument: &Argument) -> Option<Result<Source, Failure>> {
 
 fn fetch(job: &Job, origin: &GitOrigin) -> Result<Fetched, Failure> {
     let (host, path) = (job.host, origin.path.as_deref());
-    let remote = Remote::new(&origin.url, job.base(), job.secret.clone())?;
+    let remote = Remote { keys: job.keys.clone(), ..Remote::new(&origin.url, job.base(), job.secret.clone())? };
     foresee(host, &remote)?;
     let only_reads =
         |root: &Path| !job.source.is_chart() || is_whole_chart(&root.join(path.unwrap_or_default().trim_matches('/')));
@@ -41,6 +44,10 @@ fn fetch(job: &Job, origin: &GitOrigin) -> Result<Fetched, Failure> {
         let is_its_own = checkout.is_of(&origin.url, job.base());
         host.has_read_checkout.fetch_or(is_its_own, Relaxed);
         if is_its_own && checkout.may_move(host, origin.reference.as_deref()) {
+            if job.keys.is_some() {
+                let warning = format!("{} is not verified: --checkout reads the working tree", remote.label);
+                host.signatures().warnings.insert(printable(&warning));
+            }
             let mut tally = Tally::default();
             let Files { tree, gaps, .. } =
                 fetches::of_working_tree(host, checkout.root(), &remote, &mut tally, &only_reads)?;
@@ -52,7 +59,7 @@ fn fetch(job: &Job, origin: &GitOrigin) -> Result<Fetched, Failure> {
 }
 
 /// A confined fetch makes these checks itself, after that of the address.
-fn foresee(host: &Host, Remote { url, label, credentials }: &Remote) -> Result<(), Failure> {
+fn foresee(host: &Host, Remote { url, label, credentials, .. }: &Remote) -> Result<(), Failure> {
     if host.is_confined() {
         return Ok(());
     }
@@ -77,7 +84,34 @@ pub fn fetch_base(host: &Host, parent: &Fetched, origin: &GitOrigin, all: &mut T
     foresee(host, &remote)?;
     let own = &mut Tally::default();
     // A controller's disk is shared, so there `all` the bases have one limit.
-    fetch_from(host, remote, origin, if host.is_confined() { all } else { own }, &|_| true)
+    let base = fetch_from(host, remote, origin, if host.is_confined() { all } else { own }, &|_| true)?;
+    // A commit's id in a signed file vouches for that commit.
+    let is_fixed = base.commit.as_ref().is_some_and(|commit| Some(&commit.id) == origin.reference.as_ref());
+    if !is_fixed {
+        host.leaves_open();
+        parent.reaches_for(host, &base.label, "give the base a full commit as its ref");
+    }
+    Ok(Fetched { is_verified: parent.is_verified && is_fixed, ..base })
+}
+
+/// The repository and the ref that a render asks for, for the origin `git` in `source`.
+pub fn git_of(host: &Host, source: &Source, git: &GitOrigin) -> Result<(Remote, String), Failure> {
+    let secret = git.secret_ref.as_ref().map(|secret| Credentials::from_secret(host, &secret.name)).transpose()?;
+    let keys = source.verify.as_ref().map(|verify| Keys::read(host, verify, Path::new(""))).transpose()?;
+    let remote = Remote { keys: keys.map(Into::into), ..Remote::new(&git.url, Path::new(""), secret)? };
+    wanted(host, &remote, git).map(|(_, wanted)| (remote, wanted))
+}
+
+pub fn name_in_reads(remote: &Remote, wanted: &str) -> String {
+    format!("{}@{wanted}", remote.url)
+}
+
+/// The name of its pin, and what to ask for.
+fn wanted(host: &Host, remote: &Remote, origin: &GitOrigin) -> Result<(String, String), Failure> {
+    let reference = origin.reference.as_deref().unwrap_or("HEAD");
+    // The pin of a verified source may be its tag's id, since the commit need not be signed.
+    let name = format!("{}@{reference}{}", remote.label, if remote.keys.is_some() { "#signed" } else { "" });
+    host.pinned(&name).map(|pinned| (name, pinned.unwrap_or_else(|| reference.to_owned())))
 }
 
 fn fetch_from(
@@ -87,13 +121,20 @@ fn fetch_from(
     tally: &mut Tally,
     only_reads: OnlyReads,
 ) -> Result<Fetched, Failure> {
-    let reference = origin.reference.as_deref().unwrap_or("HEAD");
-    let name = format!("{}@{reference}", remote.label);
-    let wanted = host.pinned(&name)?.unwrap_or_else(|| reference.to_owned());
+    let (name, wanted) = wanted(host, &remote, origin)?;
+    let reads = host.request.lender.clone().map(|lender| (lender, name_in_reads(&remote, &wanted)));
     let (Files { tree, gaps, .. }, commit) = fetches::of_commit(host, &remote, &wanted, tally, only_reads)?;
-    host.pin(&name, &commit.id);
+    host.pin(&name, commit.signed.as_ref().map_or(&commit.id, |(_, id)| id));
+    host.signatures().signers.extend(commit.signed.clone().map(|(signer, _)| signer));
     let label = format!("{}@{}", remote.label, &commit.id[..commit.id.len().min(7)]);
     let submodules = Submodules::new(&tree, gaps, *tally)?;
     let fetched = Fetched::select_in_git(host, (remote, tree, submodules), origin.path.as_deref(), &label)?;
-    Ok(Fetched { commit: Some(commit), ..fetched })
+    if let Some((lender, name)) = &reads {
+        let reads = &mut lender.reads();
+        let (first, _) = reads.commits.entry(name.clone()).or_insert_with(|| (commit.id.clone(), [].into()));
+        reads.is_open_ended |= *first != commit.id;
+    }
+    let fetched = Fetched { is_verified: commit.signed.is_some(), commit: Some(commit), reads, ..fetched };
+    fetched.holds(&fetched.path);
+    Ok(fetched)
 }

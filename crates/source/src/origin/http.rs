@@ -37,6 +37,7 @@ pub struct Web {
 impl Web {
     /// Of `credentials`, it takes the certificates. A login is given with each request.
     pub fn new(host: &Host, credentials: &Credentials) -> Result<Self, Failure> {
+        host.leaves_open();
         let unusable = |why: String| Failure::new(why, "check the certificates, and the proxy variables");
         let trust =
             if credentials.trusts_anyone { Trust::Anyone } else { Trust::SystemAnd(credentials.authorities(host)?) };

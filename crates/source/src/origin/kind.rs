@@ -1,12 +1,14 @@
 //! What a kind of origin provides.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use lockage_core::api::Source;
 
 use super::Fetched;
 use super::credentials::Credentials;
 use super::flag::Argument;
+use super::signature::Keys;
 use crate::host::{Failure, Host};
 
 /// Each function gives None for what is of another kind.
@@ -22,6 +24,8 @@ pub struct Job<'a> {
     pub source: &'a Source,
     /// What its `secretRef` holds.
     pub secret: Option<Credentials>,
+    /// Those of its `verify`.
+    pub keys: Option<Arc<Keys>>,
     /// None if a flag gave it.
     pub app_folder: Option<&'a Path>,
 }

@@ -8,6 +8,7 @@ use super::Fetched;
 use super::credentials::Credentials;
 use super::flag::{Argument, Flag};
 use super::kind::{Job, Kind};
+use super::signature::Keys;
 use crate::host::{Failure, Host};
 
 /// An argument is of the first kind that takes it. `http` takes any.
@@ -23,7 +24,8 @@ const KINDS: &[Kind] = &[
 /// Fetches the origin of `source`, whose local paths start at `app_folder` if an App gave it.
 pub fn fetch(host: &Host, source: &Source, app_folder: Option<&Path>) -> Result<Fetched, Failure> {
     let secret = source.secret_ref().map(|secret| Credentials::from_secret(host, &secret.name)).transpose()?;
-    let job = Job { host, source, secret, app_folder };
+    let keys = source.verify.as_ref().map(|verify| Keys::read(host, verify, app_folder.unwrap_or(Path::new(""))));
+    let job = Job { host, source, secret, keys: keys.transpose()?.map(Into::into), app_folder };
     KINDS.iter().find_map(|kind| (kind.fetch)(&job)).unwrap_or_else(no_origin)
 }
 

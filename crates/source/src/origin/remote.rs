@@ -1,26 +1,31 @@
 //! A git repository's address, and which of its credentials go to another that it names.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use reqwest::Url;
+use serde::{Deserialize, Serialize};
 
 use super::credentials::{Credentials, label};
+use super::signature::Keys;
 use crate::host::Failure;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Remote {
     /// For git. It holds no password.
     pub url: String,
     /// For messages.
     pub label: String,
     pub credentials: Credentials,
+    /// One of them must have signed what is checked out.
+    pub keys: Option<Arc<Keys>>,
 }
 
 impl Remote {
     /// `url` may be a path from `base`.
     pub fn new(url: &str, base: &Path, secret: Option<Credentials>) -> Result<Self, Failure> {
         let (url, label, login) = locate(url, base)?;
-        Ok(Self { url, label, credentials: Credentials::merge(secret, login) })
+        Ok(Self { url, label, credentials: Credentials::merge(secret, login), keys: None })
     }
 
     /// One that fetched files name. It gets the login of `parent`, where they came from, only on the same server, and
@@ -37,6 +42,10 @@ impl Remote {
             false => parent.credentials.authorities_only(),
         });
         Ok(Self { credentials: Credentials::merge(inherited, Some(own.credentials)), ..own })
+    }
+
+    pub fn is_beside(&self, other: &Self) -> bool {
+        server(&self.url) == server(&other.url)
     }
 
     /// A submodule's, whose URL starts at this one's if it opens with `./` or `../`.

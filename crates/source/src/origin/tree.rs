@@ -6,13 +6,14 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::host::Failure;
 use crate::limits::{MIB, TREE_BYTES, TREE_FILES};
 
 /// Counts what goes into a tree against the limits.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Tally {
     bytes: u64,
     files: usize,
@@ -21,6 +22,11 @@ pub struct Tally {
 impl Tally {
     pub fn count(&mut self, size: u64) -> Result<(), Failure> {
         self.add(Self { bytes: size, files: 1 })
+    }
+
+    /// A file takes at least a block.
+    pub fn on_disk(self) -> u64 {
+        self.bytes + 4096 * self.files as u64
     }
 
     pub fn add(&mut self, other: Self) -> Result<(), Failure> {
@@ -50,6 +56,11 @@ impl Tree {
         let root = scratch.path().canonicalize()?.join("tree");
         fs::create_dir(&root)?;
         Ok(Self { root, scratch, is_shared: false })
+    }
+
+    /// The files at `root`, which another process owns and has readied.
+    pub fn borrowed(root: PathBuf) -> io::Result<Self> {
+        Ok(Self { root, is_shared: true, ..Self::new()? })
     }
 
     /// Readies it for any number of sources that only read.

@@ -10,7 +10,7 @@ use lockage_core::api::Source;
 
 use lockage_core::{Manifest, Place, Problem};
 
-use crate::host::{Failure, Host};
+use crate::host::{Failure, Host, Signatures};
 use crate::load::app::refusals;
 use crate::load::sops::Decryptor;
 use crate::load::values::{Flags, Values};
@@ -105,7 +105,11 @@ pub fn render(
     let (commit, author) = renderer.commit.map_or((None, None), |commit| (Some(commit.id), commit.author));
     let unstable = Rendered::unstable_of(&manifests);
     let commits = renderer.commits.into_inner();
-    Ok(Rendered { manifests, warnings, notes, commit, author, commits, unstable, charts, found: None })
+    let Signatures { signers, warnings: unverified } = std::mem::take(&mut *host.signatures());
+    warnings.extend(unverified);
+    let signers = signers.into_iter().collect();
+    let reads = request.lender.as_ref().map(|lender| lender.reads().clone()).unwrap_or_default();
+    Ok(Rendered { manifests, warnings, notes, commit, author, signers, commits, reads, unstable, charts, found: None })
 }
 
 /// Reads objects to judge rather than to apply: exactly as written, and with or without a name.
@@ -225,7 +229,10 @@ impl Renderer<'_> {
         for (index, from) in source.values_from().iter().enumerate() {
             let place = place_of(&format!("/helm/valuesFrom/{index}"));
             let from_git = || {
-                let (git, mut own) = (Source { git: from.git.clone(), ..Source::default() }, Values::default());
+                let (git, mut own) = (
+                    Source { git: from.git.clone(), verify: source.verify.clone(), ..Source::default() },
+                    Values::default(),
+                );
                 let file = self.fetch(&git, self.app.map(AppFile::folder)).map_err(|it| vec![it.at(&place)])?;
                 own.add_file(&file.path, &file.label, decryptor)?;
                 self.with_variables(source, own, &place)

@@ -23,6 +23,7 @@ mod repositories;
 mod schema;
 mod server;
 mod settings;
+mod signatures;
 mod sops;
 mod submodules;
 mod support;

@@ -8,6 +8,7 @@ mod installation;
 mod operation;
 mod outages;
 mod ownership;
+mod pushes;
 pub mod relay;
 mod remote;
 mod rendering;

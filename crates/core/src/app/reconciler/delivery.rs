@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::work::{Aim, Queued, Running, Work};
 use super::{Action, Cause, Drifted, Failure, Finding, Job, Reconciler, Seen};
 use crate::Now;
-use crate::app::{Desired, State};
+use crate::app::{AppStatus, Basis, Commits, Desired, State};
 use crate::object::digest::Digest;
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -57,6 +57,7 @@ impl<F> Reconciler<F> {
         match std::mem::replace(&mut self.work, Work::Idle) {
             Work::Ready(Queued { desired, fetched, digest }) => {
                 let is_routine = self.is_routine(&desired);
+                self.deliveries.is_pushed = false;
                 self.work.start(desired, Job::Deliver(fetched), Aim::Deliver(digest), is_routine, actions);
             }
             other => self.work = other,
@@ -64,7 +65,59 @@ impl<F> Reconciler<F> {
     }
 
     pub(super) fn is_routine(&self, desired: &Desired) -> bool {
-        self.status.delivery.state == State::Delivered && desired.reconcile == self.status.last_handled_reconcile
+        self.status.delivery.state == State::Delivered
+            && desired.reconcile == self.status.last_handled_reconcile
+            && !self.deliveries.is_pushed
+    }
+
+    /// What a fetch may compare with. There is none where anything but the sources calls for a plan.
+    pub fn basis(&self, published: &AppStatus) -> Option<&Basis> {
+        let Desired { reconcile, approved, pin, .. } = &*self.desired;
+        let is_asked = *reconcile != self.status.last_handled_reconcile || approved.is_some() || pin.is_some();
+        let is_whole = self.status.drift.is_none() && published.summary.missing == 0;
+        self.status.basis.as_ref().filter(|basis| published.revision == Some(basis.revision) && is_whole && !is_asked)
+    }
+
+    /// Whether what was fetched last has yet to be delivered, or to fail.
+    pub fn is_delivering(&self) -> bool {
+        match &self.work {
+            Work::Idle => false,
+            Work::Running { run, next } | Work::Stopping { run, next } => {
+                next.is_some() || matches!(run.aim, Aim::Deliver(_))
+            }
+            Work::Ready(_) => true,
+        }
+    }
+
+    /// A fetch that has been given the basis is of no use any more.
+    pub(super) fn forget_basis(&mut self, actions: &mut Vec<Action<F>>) {
+        if self.status.basis.take().is_some() {
+            actions.extend(self.deliveries.fetching.take().map(|_| Action::CancelFetch));
+        }
+    }
+
+    pub(super) fn found_unchanged(&mut self, commits: Commits, seen: &Seen, now: Now, actions: &mut Vec<Action<F>>) {
+        let Some(desired) = self.deliveries.fetching.take() else { return };
+        self.deliveries.is_pushed = false;
+        if self.lags(&desired, seen, now, actions) {
+            return;
+        }
+        let Some(Basis { revision, .. }) = self.status.basis.as_ref().filter(|_| seen.obstacle.is_none()) else {
+            return self.deliveries.timer.soon(now);
+        };
+        let delivered = State::delivered(*revision);
+        (self.status.commits, self.deliveries.timer.misses) = (commits, 0);
+        self.deliveries.timer.within(desired.control().interval(), now);
+        self.conclude(&desired, delivered.into(), now);
+    }
+
+    /// A dependency mostly catches up within seconds, and that is not worth an App's being unready.
+    fn lags(&mut self, desired: &Desired, seen: &Seen, now: Now, actions: &mut Vec<Action<F>>) -> bool {
+        self.deliveries.lag.clone_from(&seen.lag);
+        let Some(delivery) = seen.lag.clone() else { return false };
+        actions.push(Action::PromptDependencies);
+        self.fail(desired, Failure { delivery, cause: Cause::Transient }, FIRST_RETRY, now);
+        true
     }
 
     pub(super) fn fetch_ended(
@@ -75,11 +128,9 @@ impl<F> Reconciler<F> {
         actions: &mut Vec<Action<F>>,
     ) {
         let Some(desired) = self.deliveries.fetching.take() else { return };
-        self.deliveries.lag = seen.lag.clone().filter(|_| result.is_ok());
-        // A dependency mostly catches up within seconds, and that is not worth an App's being unready.
-        if let Some(delivery) = self.deliveries.lag.clone() {
-            actions.push(Action::PromptDependencies);
-            return self.fail(&desired, Failure { delivery, cause: Cause::Transient }, FIRST_RETRY, now);
+        self.deliveries.lag = None;
+        if result.is_ok() && self.lags(&desired, seen, now, actions) {
+            return;
         }
         match result {
             // It arose during the fetch, and the next attempt says so.
@@ -92,6 +143,7 @@ impl<F> Reconciler<F> {
     /// Queues what was fetched. It stops a rollout of anything else, and is dropped if the same is being rolled out.
     fn offer(&mut self, queued: Queued<F>, now: Now, actions: &mut Vec<Action<F>>) {
         let desired = &queued.desired;
+        self.status.basis = None;
         // However long the rollout takes, the sources are read again meanwhile.
         self.deliveries.timer.within(desired.control().interval(), now);
         if let Work::Running { run: Running { desired: theirs, aim: Aim::Deliver(digest) }, .. } = &self.work {
@@ -132,6 +184,7 @@ impl<F> Reconciler<F> {
             }
             (Aim::Deliver(_), Ok(mut finding)) => {
                 self.status.commits = std::mem::take(&mut finding.commits);
+                self.status.basis = finding.basis.take().filter(|_| matches!(self.work, Work::Idle)).map(|it| *it);
                 self.deliveries.timer.misses = 0;
                 // A plan also sees drift that no watch could, so have the repair look for itself.
                 if finding.drift.is_some() != self.status.drift.is_some() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::ObjectRef;
-use crate::app::{Commits, Delivery, Desired, PlanStatus, RolloutStatus, State};
+use crate::app::{Basis, Commits, Delivery, Desired, PlanStatus, RolloutStatus, State};
 use crate::object::digest::Digest;
 
 /// The members that are not as they were written, each with a mark of the state that it is in.
@@ -20,6 +20,8 @@ pub struct Seen {
     pub lag: Option<Delivery>,
     /// Something that the sources read has changed, or a dependant has seen a commit that this App lacks.
     pub sources_changed: bool,
+    /// A commit has changed what it reads.
+    pub is_pushed: bool,
     /// Its cluster is reached with another kubeconfig than before.
     pub kubeconfig_changed: bool,
     /// None until the active revision has been rolled out.
@@ -46,6 +48,8 @@ pub enum Ended<F> {
     Nothing,
     /// With a digest that is the same for two fetches that would make the same revision.
     Fetch(Result<(F, Digest), Failure>),
+    /// A fetch has found the status's basis as it was, at these commits.
+    Unchanged(Commits),
     Run {
         result: Result<Finding, Failure>,
         wrote: bool,
@@ -121,6 +125,7 @@ pub struct Finding {
     pub incomplete: bool,
     /// What a delivery was made from.
     pub commits: Commits,
+    pub basis: Option<Box<Basis>>,
 }
 
 /// Why a fetch, a run or a look came to nothing.

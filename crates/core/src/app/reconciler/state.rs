@@ -29,11 +29,13 @@ pub struct Deliveries {
     pub obstacle: Option<Delivery>,
     /// Why what was fetched last was dropped.
     pub lag: Option<Delivery>,
+    /// Whether a commit waits to be delivered.
+    pub is_pushed: bool,
 }
 
 impl Deliveries {
     pub fn new(now: Now) -> Self {
-        Self { timer: Timer::due_at(now), fetching: None, obstacle: None, lag: None }
+        Self { timer: Timer::due_at(now), fetching: None, obstacle: None, lag: None, is_pushed: false }
     }
 }
 

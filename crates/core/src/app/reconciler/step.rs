@@ -15,7 +15,7 @@ const SETTLING: Duration = Duration::from_millis(250);
 impl<F> Reconciler<F> {
     /// It goes on from the `stored` status, so that a restart alone changes nothing in it.
     pub fn new(desired: Arc<Desired>, stored: &AppStatus, now: Now) -> Self {
-        let AppStatus { observed_generation, delivery, plan, drift, last_handled_reconcile, commits, .. } =
+        let AppStatus { observed_generation, delivery, plan, drift, last_handled_reconcile, commits, basis, .. } =
             stored.clone();
         let mut this = Self {
             is_suspended: desired.control().is_suspended(now.time),
@@ -27,6 +27,7 @@ impl<F> Reconciler<F> {
                 drift,
                 last_handled_reconcile,
                 commits,
+                basis,
                 ..AppStatus::default()
             },
             work: Work::Idle,
@@ -47,6 +48,7 @@ impl<F> Reconciler<F> {
         match ended {
             Ended::Nothing => {}
             Ended::Fetch(result) => self.fetch_ended(result, seen, now, &mut actions),
+            Ended::Unchanged(commits) => self.found_unchanged(commits, seen, now, &mut actions),
             Ended::Run { result, wrote } => self.run_ended(result, wrote, now),
             Ended::Look { result, took } => self.look_ended(result, took, now, &mut actions),
             Ended::Publish { wrote } => self.looks.published(wrote, now),
@@ -112,7 +114,7 @@ impl<F> Reconciler<F> {
         let is_unblocked = self.deliveries.obstacle.as_ref().is_some_and(|it| Some(it) != seen.obstacle.as_ref());
         let is_asked = is_asked(&desired.reconcile, &before.reconcile) || is_asked(&desired.approved, &before.approved);
         let has_caught_up = self.deliveries.lag.take_if(|it| Some(&*it) != seen.lag.as_ref()).is_some();
-        if is_asked || is_unblocked || has_caught_up {
+        if is_asked || seen.is_pushed || is_unblocked || has_caught_up {
             self.deliveries.timer.at_once(now);
         }
         // A rollback asks when it has written the record, which no watch tells of, and the App may be suspended.
@@ -123,16 +125,20 @@ impl<F> Reconciler<F> {
             self.deliveries.timer.within(SETTLING, now);
         }
         // A routine fetch may wait long for room, and someone now waits for the next.
-        if is_asked && self.deliveries.fetching.as_ref().is_some_and(|it| self.is_routine(it)) {
+        if (is_asked || seen.is_pushed) && self.deliveries.fetching.as_ref().is_some_and(|it| self.is_routine(it)) {
             self.deliveries.fetching = None;
             actions.push(Action::CancelFetch);
+        }
+        self.deliveries.is_pushed |= seen.is_pushed;
+        if is_asked || seen.kubeconfig_changed || desired.pin != before.pin {
+            self.forget_basis(actions);
         }
     }
 
     /// Nothing is known yet of the App's present generation.
     fn start_over(&mut self) {
         self.status.observed_generation = self.desired.generation;
-        self.status.plan = None;
+        (self.status.plan, self.status.basis) = (None, None);
         self.status.delivery = match (self.desired.deleted, self.is_suspended) {
             (Some(_), _) => State::Deleting.because("its deletionPolicy is being carried out"),
             (_, true) => State::Pending.because("it is suspended"),

@@ -46,6 +46,7 @@ impl Bench {
             obstacle,
             lag: None,
             sources_changed: false,
+            is_pushed: false,
             kubeconfig_changed: false,
             drifted,
             progress,

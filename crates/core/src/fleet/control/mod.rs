@@ -6,6 +6,7 @@
 mod child;
 mod desired;
 mod leaving;
+mod notices;
 mod reconciler;
 mod resolved;
 mod revision;

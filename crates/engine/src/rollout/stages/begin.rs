@@ -19,6 +19,12 @@ use crate::rollout::state::Rollout;
 
 pub async fn delivery(rollout: &mut Rollout<'_>) -> Result<Pass, Error> {
     let (plan, survey, now) = (rollout.plan, rollout.survey(), rollout.cluster.now());
+    if survey.request.mends.is_some() {
+        for view in survey.views().filter(|view| plan.writes[view.index].is_some()) {
+            rollout.ledger.entry_mut(&view.member.id).into_iter().for_each(|entry| entry.intent = true);
+        }
+        return rollout.commit().await.map(|()| Pass::Done);
+    }
     // An earlier pass may have got this far.
     if rollout.ledger.record().active().is_none_or(|active| active.number != survey.target.number) {
         begin_revision(rollout).await?;
@@ -91,6 +97,7 @@ async fn begin_revision(rollout: &mut Rollout<'_>) -> Result<(), Error> {
         active.outcome = Outcome::Succeeded;
     }
     record.rules = release.rules.clone();
+    record.signers.extend((!request.signers.is_empty()).then(|| (revision.number, request.signers.clone())));
     record.begin(revision);
     if let (Some(number), Operation::Apply) = (request.options.fleet_revision, request.purpose) {
         rollout.ledger.stored.fleet.begin(number, target.number);

@@ -254,6 +254,10 @@ pub fn refusals(app: &AppFile) -> Vec<Problem> {
             let place = app.place_of(&format!("/sources/{index}/path"));
             problems.push(Problem::new(&place, "a path is for the command line only", remedy));
         }
+        if source.verify.as_ref().is_some_and(|verify| verify.key_file.is_some()) {
+            let place = app.place_of(&format!("/sources/{index}/verify/keyFile"));
+            problems.push(Problem::new(&place, "a file is for the command line only", "give the keys by secretRef"));
+        }
     }
     for secret in written.iter().filter(|manifest| manifest.object.gk() == lockage_core::object::id::kinds::SECRET) {
         if ["data", "stringData"]

@@ -16,6 +16,7 @@ use super::flag::{Argument, Flag};
 use super::http::{Web, store};
 use super::kind::{Job, Kind};
 use super::repository::Repository;
+use super::signature::Keys;
 use super::{Fetched, cache, oci};
 use crate::host::{Failure, Host};
 use crate::text::sha256;
@@ -34,18 +35,24 @@ fn parse(argument: &Argument) -> Option<Result<Source, Failure>> {
 
 fn fetch(job: &Job, origin: &ChartOrigin) -> Result<Fetched, Failure> {
     let repository = Repository::new(&origin.repository, job.secret.clone(), false)?;
-    Charts::new(job.host).fetch(&repository, &origin.name, origin.version.as_deref())
+    Charts { keys: job.keys.as_deref(), ..Charts::new(job.host) }.fetch(
+        &repository,
+        &origin.name,
+        origin.version.as_deref(),
+    )
 }
 
 /// Fetches charts, and asks each repository for its index only once.
 pub struct Charts<'a> {
     host: &'a Host<'a>,
     indexes: HashMap<String, (Web, Index)>,
+    /// For charts in a registry.
+    keys: Option<&'a Keys>,
 }
 
 impl<'a> Charts<'a> {
     pub fn new(host: &'a Host<'a>) -> Self {
-        Self { host, indexes: HashMap::new() }
+        Self { host, indexes: HashMap::new(), keys: None }
     }
 
     pub fn fetch(&mut self, repository: &Repository, name: &str, version: Option<&str>) -> Result<Fetched, Failure> {
@@ -54,7 +61,7 @@ impl<'a> Charts<'a> {
         let fetched = if repository.url.scheme() == "oci" {
             let (url, reference) = (format!("{}{name}", repository.url), version.map(str::to_owned));
             let origin = OciOrigin { url, reference, insecure: repository.is_plain_http, ..OciOrigin::default() };
-            oci::fetch(self.host, &origin, Some(repository.credentials.clone()), true)?
+            oci::fetch(self.host, &origin, Some(repository.credentials.clone()), true, self.keys)?
         } else {
             (self.host.progress)(&format!("Fetching {label}"));
             let fetched = match repository.url.scheme() {
@@ -96,7 +103,13 @@ impl<'a> Charts<'a> {
         // An index may point anywhere; the password is for the repository alone.
         let elsewhere = credentials.authorities_only();
         if url.scheme() == "oci" {
-            return oci::fetch(host, &OciOrigin { url: url.into(), ..OciOrigin::default() }, Some(elsewhere), true);
+            return oci::fetch(
+                host,
+                &OciOrigin { url: url.into(), ..OciOrigin::default() },
+                Some(elsewhere),
+                true,
+                None,
+            );
         }
         let download = || match url.origin() == repository.url.origin() || repository.passes_credentials {
             true => web.download(&url, Some(credentials)),

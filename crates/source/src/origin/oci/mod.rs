@@ -17,6 +17,7 @@ use super::credentials::{Credentials, label};
 use super::flag::Argument;
 use super::kind::{Job, Kind};
 use super::repository::Repository;
+use super::signature::{Keys, signer_of_artifact};
 use super::tree::Tree;
 use super::version::{self, Range};
 use super::{Commit, Fetched, cache};
@@ -36,10 +37,20 @@ fn parse(argument: &Argument) -> Option<Result<Source, Failure>> {
 
 fn fetch_source(job: &Job, origin: &OciOrigin) -> Result<Fetched, Failure> {
     let repository = Repository::new(&origin.url, job.secret.clone(), origin.insecure).ok();
-    Ok(Fetched { repository, ..fetch(job.host, origin, job.secret.clone(), job.source.is_chart())? })
+    Ok(Fetched {
+        repository,
+        ..fetch(job.host, origin, job.secret.clone(), job.source.is_chart(), job.keys.as_deref())?
+    })
 }
 
-pub fn fetch(host: &Host, origin: &OciOrigin, secret: Option<Credentials>, is_chart: bool) -> Result<Fetched, Failure> {
+/// With `keys`, one of them must have signed it.
+pub fn fetch(
+    host: &Host,
+    origin: &OciOrigin,
+    secret: Option<Credentials>,
+    is_chart: bool,
+    keys: Option<&Keys>,
+) -> Result<Fetched, Failure> {
     let (mut url, login) = Credentials::split(&origin.url)?;
     let path = url.path().trim_matches('/').to_owned();
     let (tagged, digest) = path.split_once('@').map_or((&*path, None), |(name, digest)| (name, Some(digest)));
@@ -61,6 +72,11 @@ pub fn fetch(host: &Host, origin: &OciOrigin, secret: Option<Credentials>, is_ch
             manifest(&mut registry, &reference).map(|manifest| (reference, manifest))
         })?;
         host.pin(&pin, &digest);
+        if let Some(keys) = keys {
+            let signer =
+                signer_of_artifact(keys, digest.trim_start_matches("sha256:"), &mut |path| registry.find(path))?;
+            host.signatures().signers.insert(signer);
+        }
         let tree = unpack(&manifest, |digest| {
             let sum = digest.trim_start_matches("sha256:");
             let mut download = || {
@@ -73,7 +89,11 @@ pub fn fetch(host: &Host, origin: &OciOrigin, secret: Option<Credentials>, is_ch
             }
         })?;
         let label = format!("{label}{}{reference}", if reference.contains(':') { '@' } else { ':' });
-        Ok(Fetched { commit: commit(&manifest), ..Fetched::select(tree, origin.path.as_deref(), &label)? })
+        Ok(Fetched {
+            commit: commit(&manifest),
+            is_verified: keys.is_some(),
+            ..Fetched::select(tree, origin.path.as_deref(), &label)?
+        })
     };
     pull().map_err(|failure: Failure| failure.during(&format!("cannot fetch {label}")))
 }
@@ -154,5 +174,5 @@ fn unpack(manifest: &Value, mut blob: impl FnMut(&str) -> Result<Vec<u8>, Failur
 fn commit(manifest: &Value) -> Option<Commit> {
     let id = manifest["annotations"]["org.opencontainers.image.revision"].as_str()?.rsplit([':', '/']).next()?;
     let is_commit = (7..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_commit.then(|| Commit { id: id.to_owned(), author: None, branch: None })
+    is_commit.then(|| Commit { id: id.to_owned(), author: None, branch: None, signed: None })
 }

@@ -55,6 +55,21 @@ impl<'a> Registry<'a> {
 
     /// The body and headers at `path` under the repository.
     pub fn get(&mut self, path: &str) -> Result<(Vec<u8>, HeaderMap), Failure> {
+        let response = self.respond(path)?;
+        let headers = response.headers().clone();
+        Ok((self.web.body(response)?, headers))
+    }
+
+    /// The body, unless there is nothing at `path`.
+    pub fn find(&mut self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let response = self.respond(path)?;
+        // A registry without referrers may say so in any way.
+        let is_absent = response.status() == StatusCode::NOT_FOUND
+            || path.starts_with("referrers/") && response.status().is_client_error();
+        (!is_absent).then(|| self.web.body(response)).transpose()
+    }
+
+    fn respond(&mut self, path: &str) -> Result<Response, Failure> {
         let mut response = self.send(path);
         let speaks_no_tls = |failure: &Failure| !failure.timed_out && failure.remedy != UNTRUSTED;
         if std::mem::take(&mut self.may_lack_tls) && response.as_ref().is_err_and(speaks_no_tls) {
@@ -68,8 +83,7 @@ impl<'a> Registry<'a> {
             self.pass = self.answer(challenge.unwrap_or_default())?;
             response = self.send(path)?;
         }
-        let headers = response.headers().clone();
-        Ok((self.web.body(response)?, headers))
+        Ok(response)
     }
 
     pub fn tags(&mut self) -> Result<Vec<String>, Failure> {

@@ -218,6 +218,7 @@ impl Vendor<'_> {
             None => Repository::of_dependency(self.host, repository, self.fetched.repository.as_ref())?,
         };
         let fetched = self.charts.fetch(&repository, name, Some(version))?;
+        self.fetched.reaches_for(self.host, &fetched.label, "keep the dependency in the chart's charts/ folder");
         Package::read(&find_chart(&fetched.path)?, &Ignore::default()).map_err(unreadable)
     }
 

@@ -32,6 +32,8 @@ impl Evaluator<'_> {
         let folder = if source.is_dir() { &source } else { source.parent().unwrap_or(&source) };
         let libs = options.libs.iter().map(|name| self.library(folder, name)).collect::<Result<Vec<_>, _>>()?;
         if self.fetched.is_scratch() {
+            // An import is looked for in several places, so a file that is new anywhere may be the one.
+            self.fetched.holds(self.fetched.root());
             let code = options.ext_code.values().chain(options.top_level_code.values());
             imports::check(host, self.fetched, &libs, &file, code.map(|code| (folder, code.as_str())))?;
         }

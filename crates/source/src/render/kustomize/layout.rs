@@ -268,7 +268,9 @@ impl Layout<'_> {
     /// The bytes of a file or a web address, and what to call it.
     fn read(&mut self, folder: Folder, name: &str) -> Result<(Vec<u8>, String), Failure> {
         if remote::is_web(name) {
-            return self.count_fetch().and_then(|()| origin::download_named(self.host, name));
+            let (bytes, label) = self.count_fetch().and_then(|()| origin::download_named(self.host, name))?;
+            folder.fetched.reaches_for(self.host, &label, "keep a copy of the file in the source");
+            return Ok((bytes, label));
         }
         let label = label_of(folder, name);
         Ok((files::read(&self.find(folder, name)?, &label).map_err(failure)?, label))

@@ -1,0 +1,98 @@
+//! Starts a process for one job, speaks with it, and clears up after it.
+
+use std::io::{self, BufReader, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::Arc;
+
+use super::errand::{Done, Errand};
+use super::supervisor::{self, Excess, Supervisor};
+use super::wire::{self, Job, REMEDY, Task};
+use crate::Request;
+use crate::host::{Failure, Host, seal};
+use crate::limits::MIB;
+
+#[derive(Clone)]
+pub struct Processes {
+    command: Arc<dyn Fn() -> Command + Send + Sync>,
+    memory: u64,
+    supervisor: Arc<Supervisor>,
+}
+
+/// Why a process gave no answer, and whether it was ended to make room for others.
+pub struct Silence(pub Failure, pub bool);
+
+impl Processes {
+    pub fn new(command: impl Fn() -> Command + Send + Sync + 'static, memory: u64) -> io::Result<Self> {
+        Ok(Self { command: Arc::new(command), memory, supervisor: Supervisor::start(memory)? })
+    }
+
+    /// `converse` gives None if the process ends before it has said all.
+    pub fn run<T>(
+        &self,
+        request: &Request,
+        tenant: &str,
+        task: Task,
+        converse: impl FnOnce(&mut ChildStdin, BufReader<&mut ChildStdout>) -> Option<T>,
+    ) -> Result<T, Silence> {
+        let unstarted = |error| {
+            Silence(Failure::new(format!("cannot start a render: {error}"), "check the controller's Pod"), false)
+        };
+        // A process that is killed clears nothing up, so all of its files go in here.
+        let private = PermissionsExt::from_mode(0o700);
+        let scratch = tempfile::Builder::new().prefix("lockage-").permissions(private).tempdir().map_err(unstarted)?;
+        let mut command = (self.command)();
+        seal(&Host::new(request, &|_| {}), &mut command);
+        command.env("TMPDIR", scratch.path()).env("TOKIO_WORKER_THREADS", "1").process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = self.supervisor.admit(tenant, &mut command).map_err(unstarted)?;
+
+        let addresses = request.confined.unwrap_or_default();
+        let job = Job {
+            task,
+            app_name: request.app_name.clone(),
+            namespace: request.namespace.clone(),
+            cluster: request.cluster.clone().map(|facts| (facts.version, facts.api_versions)),
+            context: request.link.as_ref().map(|link| link.context.clone()),
+            pinning: request.pinning.clone(),
+            timeout: request.timeout,
+            loopback: addresses.loopback,
+            link_local: addresses.link_local,
+            memory: self.memory,
+            scratch: scratch.path().to_owned(),
+        };
+        let outcome = child.stdin.as_mut().zip(child.stdout.as_mut()).and_then(|(input, output)| {
+            wire::send(&mut *input, &job).ok().and_then(|()| converse(input, BufReader::new(output)))
+        });
+        let excess = self.supervisor.dismiss(&child);
+        let _ = child.wait();
+        outcome.ok_or_else(|| self.explain(excess, &mut child))
+    }
+
+    /// Each `repository` is a tenant of its own, so that this never waits for room behind a render that waits for it.
+    pub fn run_errand(&self, request: &Request, repository: &str, errand: Errand) -> Result<Done, Failure> {
+        let done = self.run(request, &format!("/{repository}"), Task::Errand(errand.into()), |_, it| wire::receive(it));
+        done.unwrap_or_else(|Silence(failure, _)| Err(failure.during(&format!("cannot fetch {repository}"))))
+    }
+
+    /// Its own last words may quote a secret, and are not passed on.
+    fn explain(&self, excess: Option<Excess>, child: &mut Child) -> Silence {
+        let mut last_words = String::new();
+        let _ = child.stderr.take().map(|pipe| pipe.take(4096).read_to_string(&mut last_words));
+        let excess = excess.or(last_words.contains("memory allocation of").then_some(Excess::Memory));
+        let mib = self.memory / MIB as u64;
+        let failure = match excess {
+            Some(Excess::Memory | Excess::Crowding) => Failure::new(
+                format!("the render ran out of memory, of which all renders together may use {mib} MiB"),
+                REMEDY,
+            ),
+            Some(Excess::Time) => Failure::new(
+                format!("the render took longer than the limit of {} minutes", supervisor::LONGEST.as_secs() / 60),
+                "shorten its templates' loops, or split the App",
+            ),
+            None => Failure::new("the render's process ended early", "try the source with `lockage render`"),
+        };
+        Silence(failure, excess == Some(Excess::Crowding))
+    }
+}
