@@ -79,9 +79,10 @@ impl Members {
         self.secrets[1] = secrets;
     }
 
-    /// Whether the active revision has been rolled out, so that a member which differs from it has drifted.
+    /// Whether the revision that serves has been rolled out, so that a member which differs from it has drifted.
     pub fn is_settled(&self) -> bool {
-        self.known.as_ref().and_then(|(_, record)| record.active()).is_some_and(|active| active.outcome.is_good())
+        let record = self.known.as_ref().map(|(_, record)| record);
+        record.and_then(|it| it.beside_failed_canary().or(it.active())).is_some_and(|serving| serving.outcome.is_good())
     }
 
     /// The members that are not as they were written, each with a mark of the state that it is in.

@@ -60,7 +60,10 @@ pub async fn survey(
     let content = release.digest_with(digests.iter().copied());
     let target = match request.purpose {
         Operation::Delete { .. } => Target::deletion(record, content),
-        _ => Target::delivery(record, content),
+        _ => match request.mends {
+            Some(number) => Target { number, content, start: Start::Settled },
+            None => Target::delivery(record, content),
+        },
     };
     // Charts were told which revision they are rendered for.
     if target.is_new() && request.charts.basis.is_some_and(|basis| basis + 1 != target.number) {
@@ -129,6 +132,9 @@ fn is_partly_deleted(record: &Record, leaving: &[(ObjectRef, Looked)]) -> bool {
 /// A rollback and a delete are made from the record, which another run may have changed since.
 fn check_premise(request: &Request, record: &Record) -> Result<(), Error> {
     match (request.purpose, record.active()) {
+        _ if request.mends.is_some() && request.mends != record.beside_failed_canary().map(|it| it.number) => {
+            Err(Error::Overtaken(request.app().clone()))
+        }
         (Operation::Rollback { .. }, None) => Err(Error::NoSuchApp(request.app().clone())),
         (Operation::Delete { orphan: false }, Some(active))
             if request.hooks_of != active.delete_hooks.then_some(active.number) =>

@@ -2,17 +2,17 @@
 
 use futures::future::BoxFuture;
 use lockage_core::checks::{RunState, StepState};
-use lockage_core::plan::assess::is_as_applied;
+use lockage_core::plan::assess::{Need, is_as_applied};
 use lockage_core::plan::observed::Observed;
 use lockage_core::record::Outcome;
 use lockage_core::rollout::report::{Action, State};
-use lockage_core::rollout::{Agenda, Course, Start};
+use lockage_core::rollout::{Agenda, Course, Stage, Start};
 use lockage_core::{ObjectRef, Place, Problem};
 
 use super::look::{self, Looked};
 use super::notes::Notes;
 use super::removals::{Blocked, Removal, Removals, Terms};
-use super::survey::{Survey, Use};
+use super::survey::{MemberView, Survey, Use};
 use super::value::Plan;
 use super::{adopt, autoscalers, canary, charts, check, guards, home, old_owners, prune, restarts, retire, verdicts};
 use crate::cluster::Cluster;
@@ -30,6 +30,7 @@ impl Plan {
             let mut notes = Notes { warnings, ..Notes::default() };
             let (survey, leaving) = look::survey(cluster, request, intended, &mut notes).await?;
             match request.purpose {
+                _ if request.mends.is_some() => Box::pin(mending(survey, notes)).await,
                 Operation::Apply | Operation::Rollback { .. } => delivery(survey, leaving, notes).await,
                 Operation::Delete { orphan } => deletion(survey, leaving, notes, orphan).await,
             }
@@ -66,6 +67,21 @@ async fn delivery(survey: Survey, mut leaving: Vec<(ObjectRef, Looked)>, mut not
     }
     plan.stages = course(&plan).delivery(survey.occasion, survey.begun().map_or(0, |begun| begun.gates_passed));
     plan.has_work = has_work(&plan);
+    check_access(&plan).await.map(|()| plan)
+}
+
+/// Writes again what has drifted of the members that were last written as they are wanted, and does nothing else.
+async fn mending(mut survey: Survey, notes: Notes) -> Result<Plan, Error> {
+    let is_left = |view: &MemberView| view.is_new() || view.member.runs_once() || view.member.hook().is_some();
+    for index in Vec::from_iter(survey.views().filter(is_left).map(|view| view.index)) {
+        survey.found[index].need = Need::Nothing;
+    }
+    let terms =
+        Terms { orphans: true, members_stay: true, blocked: Blocked::Spared, is_controlled: survey.is_controlled() };
+    let removals = Removals::new(&survey, terms, Vec::new());
+    let plan = check_changes(survey, removals, Vec::new(), notes).await?;
+    let written = Vec::from_iter((0..plan.writes.len()).filter(|index| plan.writes[*index].is_some()));
+    let plan = Plan { has_work: !written.is_empty(), stages: vec![Stage::Begin, Stage::Write(written)], ..plan };
     check_access(&plan).await.map(|()| plan)
 }
 

@@ -93,7 +93,8 @@ impl Plan {
         let unowned = self.survey.is_unowned();
         // Any other rollback was by hand under this App, and holds only for as long as its pin.
         let holds = self.survey.request.release.spec.rollback_on_failure || stored.inherited || unowned;
-        Situation { unowned, overdue, rolled_back: situation.rolled_back && holds, ..situation }
+        let settled = situation.settled || self.survey.request.mends.is_some();
+        Situation { unowned, overdue, settled, rolled_back: situation.rolled_back && holds, ..situation }
     }
 
     /// Why its revision's canary has failed, unless someone has asked since that it be tried again.

@@ -40,6 +40,11 @@ fn the_status_follows_the_steps_and_a_failed_canary_is_not_tried_again_unasked()
     case.on_app("canary-app", "abort").exits(0);
     explains(&case.reaches("canary-app", "Failed"), "was aborted by");
     case.is_untouched();
+    case.kubectl("delete service/web deployment/web");
+    until("the revision that serves is still repaired", || case.exists("service/web") && case.exists("deployment/web"));
+    assert_eq!(case.image_of("web"), "example.com/app:1");
+    let status = case.status_when("canary-app", "all is back", |it| it["summary"]["healthy"] == it["summary"]["total"]);
+    assert_eq!((&status["revision"], &status["history"][0]["outcome"]), (&json!(2), &json!("Failed")));
 
     put(3);
     case.reaches("canary-app", "AwaitingApproval");
