@@ -19,6 +19,8 @@ pub struct WorkQueues {
     fetch: Queue,
     /// Fetches for Apps that are delivered, at their interval or after a restart.
     refetch: Queue,
+    /// Renders of charts that wait for no download. More of them than there are cores would only take more memory.
+    pub chart: Queue,
     pub deliver: Queue,
     pub repair: Queue,
     pub look: Queue,
@@ -65,6 +67,7 @@ impl WorkQueues {
         Self {
             fetch: queue(2 * workers, 1),
             refetch: queue(2 * workers, 1),
+            chart: queue(std::thread::available_parallelism().map_or(2, |cores| cores.get() + 1), 3),
             deliver: queue(workers, 5),
             repair: queue(workers, 2),
             look: queue(workers, 2),

@@ -1,6 +1,7 @@
 //! Reads an App's sources, unless all that went into its last delivery is as it was.
 
 use std::collections::HashMap;
+use std::future::pending;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,7 @@ use serde_json::json;
 use tokio::sync::{OnceCell, OwnedSemaphorePermit};
 
 use super::fetch::{Fetch, Fetched};
+use super::queues::Queue;
 use crate::runtime::{Controller, Inputs, Site, failure};
 
 /// The Apps that are looked at within this time share one look at the cluster's APIs.
@@ -60,7 +62,7 @@ impl Refresh {
     pub async fn run(
         &mut self,
         controller: &Controller,
-        apis: &Apis,
+        (apis, charts): (&Apis, &Queue),
         site: &Site,
         place: Option<OwnedSemaphorePermit>,
     ) -> Result<Refreshed, Failure> {
@@ -84,7 +86,9 @@ impl Refresh {
             return Ok(Refreshed::Unchanged(heads.commits));
         }
         let is_closed = !names_tests(&fetch.app.spec);
-        let mut fetched = fetch.render(controller, site, &self.desired, place).await?;
+        let runs_helm = fetch.app.spec.sources.iter().any(|source| source.is_chart() && source.git.is_some());
+        let render = Box::pin(fetch.render(controller, site, &self.desired, place));
+        let mut fetched = if runs_helm { charts.enter().await.run(render, pending()).await } else { render.await }?;
         let rendered = &fetched.rendered;
         if let Some(paths) = heads.paths_in(&rendered.reads) {
             heads.narrow(&paths);

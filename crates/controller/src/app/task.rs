@@ -53,8 +53,10 @@ pub struct AppTask {
     commits: Commits,
     commit: Option<String>,
     following: Following,
-    /// Since the last fetch began: whether a ref was heard to move, and whether anything asks for refs to be listed anew.
-    has_moved: bool,
+    /// The generation and the request to reconcile that the last fetch was for, and when one last ended.
+    fetched_for: Option<(i64, Option<String>)>,
+    fetched_at: Option<Instant>,
+    /// Something asks for the refs to be listed anew.
     needs_listing: bool,
     statuses: CommitStatuses,
     fetch: Option<AbortOnDropHandle<FetchOutcome>>,
@@ -90,7 +92,8 @@ impl AppTask {
         Self {
             commit: None,
             following: Following::default(),
-            has_moved: false,
+            fetched_for: None,
+            fetched_at: None,
             needs_listing: false,
             statuses,
             apps,
@@ -118,6 +121,9 @@ impl AppTask {
         while slot.desired().is_some() && !stop.is_cancelled() {
             let wake = Box::pin(self.reconcile(ended)).await;
             self.tell_forge();
+            if self.desired.control().is_suspended(apps.controller.now().time) {
+                self.following = Following::default();
+            }
             ended = tokio::select! {
                 outcome = end_of(self.run.as_mut().map(|run| &mut run.task)) => self.run_ended(outcome),
                 fetched = end_of(self.fetch.as_mut()) => self.fetch_ended(fetched),
@@ -187,7 +193,6 @@ impl AppTask {
         let members_changed = is_touched && !is_answer;
         // A commit that changes nothing of the App's still gets its status.
         let moved = moved.filter(|matters| *matters || desired.spec.repository.is_some());
-        self.has_moved |= moved.is_some();
         self.needs_listing |= sources_changed;
         Some(Seen {
             desired,
@@ -234,9 +239,11 @@ impl AppTask {
         let (apps, id, desired, inbox) =
             (self.apps.clone(), self.id.clone(), self.desired.clone(), self.slot.inbox.clone());
         let now = Instant::now();
-        // At its interval, or when it has heard of a commit, the listing that was made for another App will do.
-        let is_content = (is_routine | take(&mut self.has_moved)) & !take(&mut self.needs_listing);
-        let since = now.checked_sub(desired.control().interval().mul_f32(0.9)).filter(|_| is_content).unwrap_or(now);
+        // Unless someone asks, a listing that was made for another App since the last fetch will do.
+        let asked = Some((desired.generation, desired.reconcile.clone()));
+        let is_asked = std::mem::replace(&mut self.fetched_for, asked.clone()) != asked && !is_routine;
+        let recent = now.checked_sub(desired.control().interval().mul_f32(0.9)).max(self.fetched_at);
+        let since = recent.filter(|_| !(take(&mut self.needs_listing) | is_asked)).unwrap_or(now);
         let basis = self.reconciler.basis(&locked(&self.slot.status)).cloned();
         let wake = Arc::new(move |matters| inbox.note(|notes| notes.moved = notes.moved.max(Some(matters))));
         let mut refresh =
@@ -245,8 +252,11 @@ impl AppTask {
             let (apps, home, own) = (&*apps, refresh.id.namespace.clone(), &mut *refresh);
             let work = |place| async move {
                 let site = site(&apps.controller, &own.id, &own.desired).await?;
-                while_in_contact(site.remote.as_deref(), Box::pin(own.run(&apps.controller, &apps.apis, &site, place)))
-                    .await
+                while_in_contact(
+                    site.remote.as_deref(),
+                    Box::pin(own.run(&apps.controller, (&apps.apis, &apps.queues.chart), &site, place)),
+                )
+                .await
             };
             let result = apps.queues.fetch(&home, is_routine, |place| Box::pin(work(place))).await;
             (refresh, result)
@@ -254,7 +264,7 @@ impl AppTask {
     }
 
     fn fetch_ended(&mut self, ended: Result<FetchOutcome, JoinError>) -> Ended<Box<Fetched>> {
-        self.fetch = None;
+        (self.fetch, self.fetched_at) = (None, Some(Instant::now()));
         let Ok((refresh, result)) = ended else { return Ended::Fetch(Err(fault())) };
         (self.following, self.commit) = (refresh.following, refresh.commit);
         let outcome = result

@@ -31,7 +31,7 @@ pub struct Memory {
     clusters: HashMap<Access, String>,
     /// By the part of an App that was read.
     found: HashMap<Digest, Arc<Found>>,
-    following: Vec<Following>,
+    pub following: Vec<Following>,
     /// That of the first git origin, also where the reading failed.
     pub commit: Option<String>,
 }

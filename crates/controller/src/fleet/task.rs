@@ -144,6 +144,9 @@ impl FleetTask {
         let (fleets, slot, desired) = (self.fleets.clone(), self.slot.clone(), self.desired.clone());
         let is_wanted =
             self.reading.is_none() && !desired.is_deleted && !desired.is_suspended(fleets.controller.now().time);
+        if !is_wanted {
+            self.memory.following.clear();
+        }
         let spec = desired.spec.clone().ok().filter(|_| is_wanted)?;
         if self.watches.is_none() {
             self.watches = Some(self.watch(&spec));

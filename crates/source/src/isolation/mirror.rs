@@ -217,9 +217,11 @@ impl Mirror {
         let is_listing = matches!(errand, Errand::List(_));
         let done = self.processes.run_errand(&self.request, &self.remote.label, errand);
         match done.as_ref().map_err(of_the_server) {
+            // What git says of a commit may quote its files, which must not hold up other tenants.
+            _ if !is_listing => {}
             Err(Some(failure)) => locked(&self.server).begin(failure),
-            Ok(_) if is_listing => *locked(&self.server) = Pause::default(),
-            _ => {}
+            Err(None) => {}
+            Ok(_) => *locked(&self.server) = Pause::default(),
         }
         done
     }

@@ -108,7 +108,12 @@ impl<F> Reconciler<F> {
         let delivered = State::delivered(*revision);
         (self.status.commits, self.deliveries.timer.misses) = (commits, 0);
         self.deliveries.timer.within(desired.control().interval(), now);
-        self.conclude(&desired, delivered.into(), now);
+        if std::mem::take(&mut self.deliveries.is_prompted) || self.status.delivery != delivered {
+            return self.conclude(&desired, delivered.into(), now);
+        }
+        // One commit is news to every App of its repository, and their writes would crowd out the one that it changes.
+        let turn = desired.uid.bytes().fold(0u8, |turn, byte| turn.wrapping_mul(31).wrapping_add(byte));
+        self.looks.publish.within(desired.control().interval().min(LAST_RETRY) * turn.into() / 512, now);
     }
 
     /// A dependency mostly catches up within seconds, and that is not worth an App's being unready.

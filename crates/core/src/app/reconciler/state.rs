@@ -31,11 +31,20 @@ pub struct Deliveries {
     pub lag: Option<Delivery>,
     /// Whether a commit waits to be delivered.
     pub is_pushed: bool,
+    /// Whether anything but the interval has asked for the sources to be read, since they were last found unchanged.
+    pub is_prompted: bool,
 }
 
 impl Deliveries {
     pub fn new(now: Now) -> Self {
-        Self { timer: Timer::due_at(now), fetching: None, obstacle: None, lag: None, is_pushed: false }
+        Self {
+            timer: Timer::due_at(now),
+            fetching: None,
+            obstacle: None,
+            lag: None,
+            is_pushed: false,
+            is_prompted: false,
+        }
     }
 }
 

@@ -123,6 +123,7 @@ impl<F> Reconciler<F> {
         }
         if seen.sources_changed {
             self.deliveries.timer.within(SETTLING, now);
+            self.deliveries.is_prompted = true;
         }
         // A routine fetch may wait long for room, and someone now waits for the next.
         if (is_asked || seen.is_pushed) && self.deliveries.fetching.as_ref().is_some_and(|it| self.is_routine(it)) {

@@ -238,3 +238,27 @@ fn drift_is_repaired_at_once_until_it_becomes_a_fight() {
     };
     assert_eq!(Vec::from_iter((0..6).map(&mut drift)), [0, 0, 0, 1, 3, 7]);
 }
+
+#[test]
+fn a_basis_holds_through_an_outage_and_not_past_a_request_or_another_revision() {
+    let mut bench = Bench::new();
+    bench.step(Ended::Nothing);
+    bench.step(fetched("a"));
+    let basis = crate::app::Basis { revision: 1, ..Default::default() };
+    bench.step(ran(Finding { basis: Some(basis.into()), ..State::delivered(1).into() }));
+    let holds =
+        |bench: &Bench, revision| bench.reconciler.basis(&AppStatus { revision, ..AppStatus::default() }).is_some();
+    assert_eq!([holds(&bench, Some(1)), holds(&bench, Some(2)), holds(&bench, None)], [true, false, false]);
+
+    assert_eq!(bench.pass(600), (600, vec!["fetch".to_owned()]));
+    bench.step(Ended::Fetch(Err(Failure::new(State::SourceFailed, "the forge is down"))));
+    assert_eq!(bench.pass(600).1, ["fetch"]);
+    assert!(holds(&bench, Some(1)) && bench.step(Ended::Unchanged(Default::default())).is_empty());
+    assert_eq!(bench.pass(600), (600, vec!["fetch".to_owned()]));
+    assert_eq!(bench.published.last(), Some(&State::Delivered));
+
+    let asked = Desired { reconcile: Some("now".into()), ..Arc::into_inner(desired(1, json!({}))).unwrap() };
+    bench.seen.desired = asked.into();
+    assert_eq!(bench.step(Ended::Nothing), ["CancelFetch", "fetch"]);
+    assert!(!holds(&bench, Some(1)));
+}
