@@ -3,7 +3,7 @@ apiVersion: lockage.dev/v1alpha1
 kind: App
 metadata:
   name: web
-  namespace: canary
+  namespace: canary-example
 spec:
   createNamespace: true
   sources:

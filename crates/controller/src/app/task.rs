@@ -11,7 +11,7 @@ use lockage_core::api::DeletionPolicy;
 use lockage_core::api::condition::stamp;
 use lockage_core::app::forge::{Notice, Verdict};
 use lockage_core::app::reconciler::{Action, Ended, Failure, Job, Look, Looked, Reconciler, Seen};
-use lockage_core::app::{Commits, Desired, State, Turn};
+use lockage_core::app::{Commits, Desired, Turn};
 use lockage_engine::Stop;
 use lockage_engine::cluster::locked;
 use lockage_source::Following;
@@ -81,13 +81,9 @@ impl AppTask {
         let members = Members::new(id.clone(), slot.clone());
         let (pods, access, commits) = Default::default();
         let (references, link) = (References::noting(|notes| &mut notes.sources), Link::new());
-        let (mut statuses, (status, _)) = (CommitStatuses::default(), reconciler.status());
-        for commit in status
-            .commits
-            .values()
-            .filter(|_| desired.spec.repository.is_some() && status.delivery.state == State::Delivered)
-        {
-            statuses.told.assume(notice(&id, commit, Verdict::Success));
+        let (mut statuses, stored) = (CommitStatuses::default(), locked(&slot.status).clone());
+        if let Some(commit) = desired.spec.repository.as_ref().and_then(|repository| stored.last_commit(repository)) {
+            statuses.told.assume(notice(&id, commit, Verdict::of_app(&stored, commit, false)));
         }
         Self {
             commit: None,
@@ -136,6 +132,7 @@ impl AppTask {
                 () = stop.cancelled() => Ended::Nothing,
             };
         }
+        self.tell_forge();
         self.fetch = None;
         if let Some(run) = &mut self.run {
             run.stop.request();
@@ -286,11 +283,14 @@ impl AppTask {
     }
 
     fn tell_forge(&mut self) {
-        let (Some(repository), Some(commit)) = (&self.desired.spec.repository, &self.commit) else { return };
-        let verdict = Verdict::of_app(self.reconciler.status().0, commit, self.reconciler.is_delivering());
+        let Some(repository) = &self.desired.spec.repository else { return };
+        let (status, is_delivering) = (self.reconciler.status().0, self.reconciler.is_delivering());
+        let notices =
+            self.commit.iter().map(|commit| notice(&self.id, commit, Verdict::of_app(status, commit, is_delivering)));
+        let notices = self.slot.desired().filter(|desired| desired.deleted.is_none()).map(|_| notices.collect());
         let subject =
             Subject { id: object_of(&self.id), uid: &self.desired.uid, spec: self.desired.control(), repository };
-        self.statuses.tell(&self.apps.controller, &subject, notice(&self.id, commit, verdict));
+        self.statuses.tell(&self.apps.controller, &subject, notices);
     }
 
     fn start_run(&mut self, desired: Arc<Desired>, job: Job<Box<Fetched>>, is_routine: bool) {

@@ -120,9 +120,8 @@ impl FleetTask {
         let Some(repository) = spec.repository().filter(|_| self.reading.is_none()) else { return };
         let subject = Subject { id: self.id(), uid: &self.desired.uid, spec, repository };
         let refused = self.memory.commit.as_deref().zip(self.fault.as_ref());
-        for notice in locked(&self.slot.status).notices(&self.desired.id, refused) {
-            self.statuses.tell(&self.fleets.controller, &subject, notice);
-        }
+        let notices = (!self.desired.is_deleted).then(|| locked(&self.slot.status).notices(&self.desired.id, refused));
+        self.statuses.tell(&self.fleets.controller, &subject, notices);
     }
 
     fn take_in(&mut self, desired: Arc<Desired>) {

@@ -43,10 +43,14 @@ struct Post {
 }
 
 impl CommitStatuses {
-    /// It never waits.
-    pub fn tell(&mut self, controller: &Arc<Controller>, subject: &Subject, notice: Notice) {
+    /// It never waits. `notices` is None once the subject is deleted.
+    pub fn tell(&mut self, controller: &Arc<Controller>, subject: &Subject, notices: Option<Vec<Notice>>) {
         let Some(forge) = &subject.spec.commit_status else { return };
-        for notice in self.told.news(notice) {
+        let news = match notices {
+            Some(notices) => notices.into_iter().flat_map(|notice| self.told.news(notice)).collect(),
+            None => self.told.last_news(),
+        };
+        for notice in news {
             let queue = self.queue.get_or_insert_with(|| {
                 let (sender, queue) = mpsc::channel(BACKLOG);
                 tokio::spawn(controller.liveness.watch(send_all(controller.clone(), queue)));

@@ -12,6 +12,7 @@ use crate::api::{CommitStatus, HttpAnswer, HttpRequest, Provider};
 
 /// GitHub refuses more than 140 characters.
 const LONGEST_DESCRIPTION: usize = 135;
+const OVERTAKEN: &str = "A later commit came before it was delivered";
 const PATIENCE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +20,8 @@ pub enum Verdict {
     Pending(&'static str),
     Success,
     Failure(String),
-    Superseded,
+    /// It will never be delivered, for this reason.
+    Dropped(&'static str),
 }
 
 /// One line beside a commit.
@@ -48,6 +50,22 @@ impl Verdict {
     }
 }
 
+impl AppStatus {
+    /// The commit of `repository` that was read last before this status was written, if it says.
+    pub fn last_commit(&self, repository: &str) -> Option<&str> {
+        let is_of_it = |followed: &str| {
+            followed.rsplit_once('@').is_some_and(|(it, _)| repository_name(it) == repository_name(repository))
+        };
+        match self.delivery.state {
+            State::RollingOut | State::AwaitingApproval if self.plan.is_none() => self.commit.as_deref(),
+            State::Delivered | State::AwaitingApproval | State::Held => {
+                self.commits.iter().find(|(followed, _)| is_of_it(followed)).map(|(_, commit)| commit.as_str())
+            }
+            _ => None,
+        }
+    }
+}
+
 /// What the forge has been told, so that it hears each thing once.
 #[derive(Default)]
 pub struct Told(BTreeMap<(String, String), Verdict>);
@@ -67,16 +85,20 @@ impl Told {
             (Some(Verdict::Failure(_)), Verdict::Failure(_)) => return Vec::new(),
             _ => {}
         }
-        let earlier = self.0.extract_if(.., |(context, commit), _| *context == key.0 && *commit != key.1);
-        let unfinished = earlier.filter(|(_, verdict)| matches!(verdict, Verdict::Pending(_)));
-        let mut news = Vec::from_iter(unfinished.map(|((context, commit), _)| Notice {
-            context,
-            commit,
-            verdict: Verdict::Superseded,
-        }));
+        let mut news = self.forget(OVERTAKEN, |(context, commit)| *context == key.0 && *commit != key.1);
         self.assume(notice.clone());
         news.push(notice);
         news
+    }
+
+    /// What is left to tell when the App or the Fleet is deleted.
+    pub fn last_news(&mut self) -> Vec<Notice> {
+        self.forget("What was to deliver it has been deleted", |_| true)
+    }
+
+    fn forget(&mut self, why: &'static str, is_over: impl Fn(&(String, String)) -> bool) -> Vec<Notice> {
+        let pending = self.0.extract_if(.., |key, _| is_over(key)).filter(|(_, it)| matches!(it, Verdict::Pending(_)));
+        pending.map(|((context, commit), _)| Notice { context, commit, verdict: Verdict::Dropped(why) }).collect()
     }
 }
 
@@ -131,9 +153,7 @@ impl CommitStatus {
             Verdict::Pending(why) => ("pending", *why),
             Verdict::Success => ("success", "Delivered"),
             Verdict::Failure(why) => (if is_gitlab { "failed" } else { "failure" }, why.as_str()),
-            Verdict::Superseded => {
-                (if is_gitlab { "canceled" } else { "error" }, "A later commit came before it was delivered")
-            }
+            Verdict::Dropped(why) => (if is_gitlab { "canceled" } else { "error" }, *why),
         };
         let body =
             json!({"state": state, "context": notice.context, "description": clip(description, LONGEST_DESCRIPTION)});
@@ -217,7 +237,7 @@ mod tests {
             [1, 0, 1, 0, 1]
         );
         assert_eq!(tell("b", &pending).len(), 1);
-        assert_eq!(tell("c", &Verdict::Success), [Verdict::Superseded, Verdict::Success]);
+        assert_eq!(tell("c", &Verdict::Success), [Verdict::Dropped(OVERTAKEN), Verdict::Success]);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod agenda;
 pub mod canary;
+mod canary_report;
 pub mod containers;
 pub mod many;
 pub mod order;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::canary::CanaryReport;
+use super::canary_report::CanaryReport;
 use super::containers::Container;
 use crate::health::{self, Health, Verdict};
 use crate::object::diff::FieldChange;

@@ -92,7 +92,9 @@ fn tests_to_pass(Plan { survey, agenda, canary, .. }: &Plan) -> Vec<StepState> {
     if survey.options().no_wait {
         tests.truncate(agenda.before_last_write(survey.schedule.phases.len()));
     }
-    let have_passed = |state: &RunState| state.current().is_none_or(|next| next >= tests.len());
+    let have_passed = |state: &RunState| {
+        state.current().is_none_or(|next| next >= tests.len() && state.steps.len() == agenda.steps.len())
+    };
     if recorded.is_some_and(have_passed) { Vec::new() } else { tests }
 }
 

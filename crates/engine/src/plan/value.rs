@@ -102,7 +102,9 @@ impl Plan {
         let (survey, asked) = (&self.survey, &self.survey.options().asked);
         let canary = survey.stored.record.canary.as_ref().filter(|it| it.state == CanaryState::Failed)?;
         let is_asked = asked.as_ref().is_some_and(|it| !it.starts_with(AFTER_ABORT)) && *asked != canary.asked;
-        (survey.target.start == Start::Retried && self.canary.record.is_some() && !is_asked).then_some(&canary.message)
+        // Also where the Deployment is gone, so that a retry would have no canary and write the failed version.
+        (survey.target.start == Start::Retried && canary.revision == survey.target.number && !is_asked)
+            .then_some(&canary.message)
     }
 
     /// `digest` under the app's key, so that it may be shown though it covers confidential values.

@@ -295,7 +295,7 @@ impl Repository<'_> {
     fn verify(&self, keys: &Keys, wanted: &Wanted, object: &str, commit: &str) -> Result<(String, String), Failure> {
         let id = self.git(&["rev-parse", "--verify", "--end-of-options", object])?.trim_end().to_owned();
         let tag = (id != commit).then(|| self.git_bytes(&["cat-file", "tag", &id])).transpose()?;
-        let tag = tag.as_deref().map(Signed::tag).filter(|tag| tag.may_stand_for(&wanted.name));
+        let tag = tag.as_deref().map(|tag| Signed::tag(tag, &wanted.name));
         let own = Signed::commit(commit, &self.git_bytes(&["cat-file", "commit", commit])?);
         let (ids, objects): (Vec<_>, Vec<_>) = tag.map(|tag| (&*id, tag)).into_iter().chain([(commit, own)]).unzip();
         let found = signer_of_commit(self.host, keys, &objects, &self.tree.aside("signed"));

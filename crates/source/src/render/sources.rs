@@ -21,7 +21,7 @@ use crate::render::assemble::{Piece, assemble, find_pins};
 use crate::render::helm::Chart;
 use crate::render::jsonnet::Evaluator;
 use crate::render::reader::Reader;
-use crate::render::{kustomize, values_from};
+use crate::render::{kustomize, template, values_from};
 use crate::text::printable;
 use crate::{AppFile, Pinning, Rendered, Request};
 
@@ -197,6 +197,10 @@ impl Renderer<'_> {
                 .unwrap_or(&self.host.request.namespace);
             let chart = Chart::prepare(self.host, fetched, &source.helm.clone().unwrap_or_default(), namespace, values);
             return Ok(Piece::Chart(chart.map_err(here)?.into(), place.clone()));
+        }
+        // A template may include any file of its folder.
+        if template::is_template(&fetched.label) {
+            fetched.find(".");
         }
         let mut reader = Reader::new(self.load_for, &values, &decryptor);
         reader.skip = self.app.and_then(AppFile::canonical_path);

@@ -92,7 +92,7 @@ fn a_signed_tag_vouches_for_its_commit_under_its_own_name_alone() {
     let pins = at("1.x", Some(Pinning::Find(Pins::new()))).unwrap().found.unwrap().0;
 
     repository.git("update-ref refs/tags/v1.1.0 refs/tags/v1.0.0");
-    refused(at("1.x", None), "is not signed");
+    refused(at("1.x", None), "the tag v1.0.0 is here under another name");
     repository.commit(&[("a.yaml", &config_map("two"))]);
     repository.git("tag --annotate --message=release v1.2.0");
     refused(at("1.x", None), "the tag v1.2.0 is not signed, and the commit");

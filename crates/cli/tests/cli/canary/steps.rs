@@ -146,7 +146,7 @@ fn each_phase_has_its_own_round_and_its_own_tests() {
 
 #[test]
 fn the_example_is_promoted_once_and_stopped_once() {
-    let case = Case::homeless(lockage_sandbox::testing::Sandbox::shared(), "canary");
+    let case = Case::homeless(lockage_sandbox::testing::Sandbox::shared(), "canary-example");
     let app = format!("-c {}", Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/canary").display());
     case.apply(&app).exits(0);
     case.apply(&format!("{app} --set version=2")).exits(1).says("waits for approval");

@@ -159,6 +159,8 @@ fn an_app_is_rendered_again_only_when_something_that_it_reads_has_changed() {
         ("chart/templates/map.yaml", &setting("chart", "{{ .Values.a }}{{ .Values.b }}")),
         ("values.yaml", "a: 1"),
         ("far/map.yaml", &setting("linked", "1")),
+        ("template/map.yaml.j2", &setting("template", "{% include 'part.txt' %}")),
+        ("template/part.txt", "1"),
     ]);
     case.create(&[map("values").with("/data/values.yaml", "b: 1")]);
     let helm = json!({"valuesFiles": ["../values.yaml"], "valuesFrom": [{"kind": "ConfigMap", "name": "values"}]});
@@ -166,6 +168,7 @@ fn an_app_is_rendered_again_only_when_something_that_it_reads_has_changed() {
     put("overlay", forge.source("overlay").with("/kustomize", json!({})));
     put("chart", forge.source("chart").with("/helm", helm));
     put("linked", forge.source("linked"));
+    put("template", forge.source("template/map.yaml.j2"));
     let controller = case.controller("--allow-loopback");
     let paths = |app| case.status_when(app, "it has a basis", |it| it["basis"].is_object())["basis"]["paths"].take();
     assert_eq!([paths("overlay"), paths("chart")], [json!([["base", "overlay"]]), json!([["chart", "values.yaml"]])]);
@@ -178,11 +181,12 @@ fn an_app_is_rendered_again_only_when_something_that_it_reads_has_changed() {
     [("overlay", "2"), ("chart", "21"), ("linked", "2")]
         .iter()
         .for_each(|(name, value)| case.comes_to_have(name, value));
+    assert_eq!(paths("template"), json!([["template"]]));
     case.patch("configmap/values", json!({"data": {"values.yaml": "b: 2"}}));
     case.comes_to_have("chart", "22");
 
     // Other tests add CRDs to this cluster, for which a chart is rendered again.
-    case.kubectl("delete apps.lockage.dev/chart");
+    case.kubectl("delete apps.lockage.dev/chart apps.lockage.dev/template");
     for app in ["overlay", "linked"] {
         case.status_when(app, "it has settled", |it| {
             it["basis"]["revision"] == 2 && condition(it, "Ready")["status"] == "True"
@@ -240,4 +244,23 @@ fn a_forge_that_limits_our_rate_is_asked_once_for_all_its_apps() {
         explains(&case.reaches(app, "SourceFailed"), "429");
     }
     assert_eq!(forge.bodies().len(), 1);
+}
+
+#[test]
+fn no_commit_stays_pending_through_a_restart_or_a_deletion() {
+    let case = Case::tenant("pending");
+    let forge = Forge::start(&case);
+    let first = forge.push(&[("a/map.yaml", &setting("a", "1"))]);
+    case.put_app("a", forge.spec(forge.source("a")).with("/approval", "Manual"));
+    let controller = forge.controller();
+    case.reaches("a", "AwaitingApproval");
+    until("it is told", || forge.shows(&first, "a", "pending").contains("approval"));
+    assert!(controller.terminate());
+
+    let second = forge.push(&[("a/map.yaml", &setting("a", "2"))]);
+    let _controller = forge.controller();
+    assert!(forge.shows(&first, "a", "error").contains("later commit"));
+    forge.shows(&second, "a", "pending");
+    case.kubectl("delete apps.lockage.dev/a");
+    assert!(forge.shows(&second, "a", "error").contains("deleted"));
 }

@@ -1,5 +1,6 @@
 //! Plans a revision's canary: its rounds, the objects of each, and the writes that wait for it.
 
+mod live;
 mod round;
 mod traffic;
 

@@ -10,7 +10,7 @@ use lockage_core::rollout::canary::{self, Changes, selects};
 use lockage_core::rollout::report::Action;
 use lockage_core::{Object, ObjectRef, Place, Problem};
 
-use super::round::{free_name, read};
+use super::live::{free_name, read};
 use crate::cluster::{Call, Endpoint, PatchType};
 use crate::error::Error;
 use crate::plan::notes::Notes;

@@ -27,7 +27,8 @@ pub async fn run(rollout: &mut Rollout<'_>, through: usize) -> Result<Pass, Erro
         return Ok(Pass::Done);
     };
     let first = recorded.current().unwrap_or(through);
-    if first >= through {
+    let is_other_list = recorded.current().is_some() && !recorded.is_of(&rollout.plan.agenda.steps);
+    if first >= through && !(is_other_list && rollout.ledger.is_writable() && rollout.plan.tests.len() >= through) {
         return Ok(Pass::Done);
     }
     if rollout.plan.tests.len() < through || !rollout.ledger.is_writable() {

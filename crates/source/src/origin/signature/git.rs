@@ -14,16 +14,16 @@ const GPG: &[u8] = b"-----BEGIN PGP SIGNATURE-----";
 const REMEDY: &str = "sign it with one of the keys, or add its signer's public key";
 
 /// A commit or a tag, as `git cat-file` prints it.
-pub struct Signed<'a> {
+pub struct Signed {
     /// What to call it.
     label: String,
     payload: Vec<u8>,
     signature: Vec<u8>,
-    /// The name that a tag gives itself.
-    name: Option<&'a [u8]>,
+    /// Whoever can push can give an old release's signed tag the name of a new one, but not change the name in it.
+    is_renamed: bool,
 }
 
-impl<'a> Signed<'a> {
+impl Signed {
     /// The signature is a header, whose further lines open with a space.
     pub fn commit(id: &str, object: &[u8]) -> Self {
         let own: &[u8] = if id.len() == 64 { b"gpgsig-sha256 " } else { b"gpgsig " };
@@ -38,21 +38,17 @@ impl<'a> Signed<'a> {
             }
         }
         payload.extend(lines.flatten());
-        Self { label: format!("the commit {id:.7}"), payload, signature, name: None }
+        Self { label: format!("the commit {id:.7}"), payload, signature, is_renamed: false }
     }
 
     /// The signature ends the message.
-    pub fn tag(object: &'a [u8]) -> Self {
+    pub fn tag(object: &[u8], reference: &str) -> Self {
         let lines: Vec<_> = object.split_inclusive(|byte| *byte == b'\n').collect();
         let at = lines.iter().rposition(|line| line.starts_with(SSH) || line.starts_with(GPG)).unwrap_or(lines.len());
         let name = lines.iter().find_map(|line| line.strip_prefix(b"tag ")).unwrap_or_default().trim_ascii_end();
+        let is_renamed = reference.strip_prefix("refs/tags/").is_some_and(|asked| asked.as_bytes() != name);
         let label = format!("the tag {}", String::from_utf8_lossy(name));
-        Self { label, payload: lines[..at].concat(), signature: lines[at..].concat(), name: Some(name) }
-    }
-
-    /// Whoever can push can give an old release's signed tag the name of a new one, but not change the name in it.
-    pub fn may_stand_for(&self, reference: &str) -> bool {
-        reference.strip_prefix("refs/tags/").is_none_or(|name| self.name == Some(name.as_bytes()))
+        Self { label, payload: lines[..at].concat(), signature: lines[at..].concat(), is_renamed }
     }
 }
 
@@ -72,6 +68,7 @@ pub fn signer_of_commit(
         let files = Files { keys: &scratch.with_extension("keys"), signature: &scratch.with_extension("sig") };
         fs::write(files.signature, &object.signature)?;
         let signer = match &object.signature {
+            _ if object.is_renamed => Err("is here under another name than its own".to_owned()),
             signature if signature.starts_with(SSH) => files.ssh(host, keys, &object.payload)?,
             signature if signature.starts_with(GPG) => files.gpg(host, keys, &object.payload)?,
             signature if signature.is_empty() => Err("is not signed".to_owned()),
