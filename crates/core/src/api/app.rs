@@ -282,11 +282,7 @@ impl AppSpec {
 
     /// The URL of the repository whose commits get a status.
     pub fn repository(&self) -> Option<&str> {
-        let all = self
-            .sources
-            .iter()
-            .flat_map(|source| source.git.iter().chain(source.values_from().iter().flat_map(|it| &it.git)));
-        all.map(|git| &*git.url).next()
+        self.sources.iter().flat_map(Source::git_origins).map(|git| &*git.url).next()
     }
 
     /// Moves what is no part of a revision into a spec of its own.

@@ -202,6 +202,11 @@ impl Source {
         self.helm.as_ref().map_or(&[], |helm| &helm.values_from)
     }
 
+    /// Its own, and then those of its values.
+    pub fn git_origins(&self) -> impl Iterator<Item = &GitOrigin> {
+        self.git.iter().chain(self.values_from().iter().flat_map(|from| &from.git))
+    }
+
     /// Where its files are, if they are on a server.
     pub fn remote(&self) -> Option<Remote<'_>> {
         self.origins().find_map(|(_, origin)| origin.remote())

@@ -3,8 +3,8 @@
 use lockage_core::health::{Health, Verdict};
 use lockage_core::object::id::kinds;
 use lockage_core::object::loan::Loan;
-use lockage_core::object::{entries, text};
 use lockage_core::record::{CanaryRecord, Size};
+use lockage_core::rollout::canary::pod_selector;
 use lockage_core::rollout::report::Resource;
 use lockage_core::{Object, ObjectRef};
 
@@ -41,10 +41,9 @@ async fn of_borrowed(cluster: &Cluster, id: &ObjectRef) -> Option<String> {
     if Loan::on(&live).is_none_or(|loan| !loan.is_intact(&live)) {
         return Some("someone has changed it, so the canary may not have its step's weight".into());
     }
-    let selector = live["spec"].get("selector").filter(|_| id.gk() == kinds::SERVICE)?;
-    let labels = Vec::from_iter(entries(selector).map(|(key, value)| format!("{key}={}", text(value))));
+    live["spec"].get("selector").filter(|_| id.gk() == kinds::SERVICE)?;
     let endpoint = Endpoint::built_in(kinds::POD);
-    let list = endpoint.list(&id.namespace).with("labelSelector", &labels.join(",")).metadata_list();
+    let list = endpoint.list(&id.namespace).with("labelSelector", &pod_selector(&live)).metadata_list();
     let pods = cluster.list(&endpoint, &list).await.ok()?;
     pods.iter().all(Object::is_terminating).then(|| "the Pods that the canary has narrowed it to are gone".into())
 }

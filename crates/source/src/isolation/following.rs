@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use lockage_core::api::{AppSpec, GitOrigin, Source};
+use lockage_core::api::AppSpec;
 use lockage_core::object::digest::{Digest, Hasher};
 
 use super::mirror::{Listener, Mirror, Snapshot, locked};
@@ -80,7 +80,7 @@ impl Heads {
     /// Whatever fails here fails again in the render, which says where.
     pub(super) fn of(host: &Host, spec: &AppSpec, mirror_of: impl Fn(&Remote) -> Arc<Mirror>, wake: &Wake) -> Self {
         let mut heads = Self::default();
-        for (source, git) in spec.sources.iter().flat_map(git_origins) {
+        for (source, git) in spec.sources.iter().flat_map(|source| source.git_origins().map(move |git| (source, git))) {
             let Ok((remote, reference)) = origin::git_of(host, source, git) else {
                 heads.snapshots.push(None);
                 continue;
@@ -137,8 +137,4 @@ impl Heads {
             self.snapshots.iter().zip(paths).map(|(head, paths)| Some(head.as_ref()?.1.unpacked.index.mark(paths)));
         each.collect::<Option<_>>().filter(|_| paths.len() == self.snapshots.len())
     }
-}
-
-fn git_origins(source: &Source) -> impl Iterator<Item = (&Source, &GitOrigin)> {
-    source.git.iter().chain(source.values_from().iter().flat_map(|from| &from.git)).map(move |git| (source, git))
 }

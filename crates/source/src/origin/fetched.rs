@@ -50,16 +50,7 @@ impl Fetched {
         let name = path.unwrap_or_default().trim_matches('/');
         let path = tree.seal(name, label)?;
         let label = if matches!(name, "" | ".") { label.to_owned() } else { format!("{label}/{name}") };
-        Ok(Self {
-            path,
-            label,
-            commit: None,
-            is_verified: false,
-            repository: None,
-            tree: Some(tree),
-            reads: None,
-            git: None,
-        })
+        Ok(Self { label, tree: Some(tree), ..Self::local(path) })
     }
 
     /// The same in the files of a git repository, with the submodules that `path` needs.
@@ -101,19 +92,28 @@ impl Fetched {
         self.tree.is_some()
     }
 
+    /// The source's own, or the one that its file is in.
+    pub fn folder(&self) -> Option<&Path> {
+        if self.path.is_dir() { Some(&self.path) } else { self.path.parent() }
+    }
+
     /// What is at the path `name` from the source's folder, unless that leads out of what was fetched.
     pub fn find(&self, name: &str) -> Option<PathBuf> {
-        let folder = if self.path.is_dir() { &self.path } else { self.path.parent()? };
-        folder.join(name).canonicalize().ok().filter(|path| self.holds(path))
+        self.folder()?.join(name).canonicalize().ok().filter(|path| self.holds(path))
     }
 
     /// Whether the source may read a canonical path. The user's own files may refer to any other.
     ///
     /// Since this is asked before any path is read, it is also how the controller learns what an App depends on.
     pub fn holds(&self, path: &Path) -> bool {
+        self.depends_on(path);
+        self.tree.as_ref().is_none_or(|tree| path.starts_with(tree.root()))
+    }
+
+    /// Notes that a commit which changes anything at `path` may change the render.
+    pub fn depends_on(&self, path: &Path) {
         if let (Some((lender, name)), Ok(inside)) = (&self.reads, path.strip_prefix(self.root())) {
             lender.reads().note(name, inside);
         }
-        self.tree.as_ref().is_none_or(|tree| path.starts_with(tree.root()))
     }
 }

@@ -135,6 +135,6 @@ fn fetch_from(
         reads.is_open_ended |= *first != commit.id;
     }
     let fetched = Fetched { is_verified: commit.signed.is_some(), commit: Some(commit), reads, ..fetched };
-    fetched.holds(&fetched.path);
+    fetched.depends_on(&fetched.path);
     Ok(fetched)
 }

@@ -200,7 +200,7 @@ impl Renderer<'_> {
         }
         // A template may include any file of its folder.
         if template::is_template(&fetched.label) {
-            fetched.find(".");
+            fetched.folder().into_iter().for_each(|folder| fetched.depends_on(folder));
         }
         let mut reader = Reader::new(self.load_for, &values, &decryptor);
         reader.skip = self.app.and_then(AppFile::canonical_path);
@@ -317,8 +317,7 @@ pub fn needs_cluster(request: &Request, app: Option<&AppFile>) -> bool {
 
 /// A warning for whoever plans in `folder`, if that is in a checkout of a repository that the App fetches instead.
 pub fn unread_checkout(request: &Request, app: &AppFile, folder: &Path) -> Option<String> {
-    let of_values = app.spec.sources.iter().flat_map(Source::values_from).map(|from| &from.git);
-    let mut origins = app.spec.sources.iter().map(|source| &source.git).chain(of_values).flatten().peekable();
+    let mut origins = app.spec.sources.iter().flat_map(Source::git_origins).peekable();
     origins.peek().filter(|_| request.checkout.is_none() && !request.has_sources())?;
     let checkout = origin::checkout_at(&Host::new(request, &|_| {}), folder).ok()?;
     origins.any(|git| checkout.is_of(&git.url, app.folder())).then(|| {

@@ -8,6 +8,6 @@ mod size;
 
 pub use self::hazards::{claims_of, hazards};
 pub use self::objects::{belongs_to, copy_of, deployment_for, names_for, selects, service_for};
-pub use self::route::{backends_of, rejection, split, stable_hash};
+pub use self::route::{backends_of, pod_selector, rejection, split, stable_hash};
 pub use self::select::Changes;
 pub use super::canary_report::{CanaryReport, CanaryStatus, StepReport};

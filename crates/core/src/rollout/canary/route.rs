@@ -77,6 +77,12 @@ pub fn stable_hash(pods: &[Object]) -> Result<&str, &'static str> {
     }
 }
 
+/// A Service's selector, as a list of Pods takes it.
+pub fn pod_selector(service: &Object) -> String {
+    let labels = crate::object::entries(&service["spec"]["selector"]);
+    Vec::from_iter(labels.map(|(key, value)| format!("{key}={}", text(value)))).join(",")
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 
 use lockage_core::health::{Health, Verdict};
 use lockage_core::object::id::kinds;
+use lockage_core::object::keys;
 use lockage_core::object::loan::{self, Loan, TEMPLATE_HASH};
 use lockage_core::object::refusal::{Meaning, Refusal};
-use lockage_core::object::{entries, keys, text};
 use lockage_core::plan::write::Draft;
 use lockage_core::record::Size;
-use lockage_core::rollout::canary::{belongs_to, rejection, stable_hash};
+use lockage_core::rollout::canary::{belongs_to, pod_selector, rejection, stable_hash};
 use lockage_core::rollout::report::Resource;
 use lockage_core::{Object, ObjectRef};
 
@@ -134,9 +134,8 @@ async fn narrow(rollout: &Rollout<'_>, id: &ObjectRef, has_served: bool) -> Resu
         return Serving::never(format!("the canary of {to} is using {id}"));
     }
     loan::undo(&mut plain);
-    let labels = entries(&plain["spec"]["selector"]).map(|(key, value)| format!("{key}={}", text(value)));
     let endpoint = Endpoint::built_in(kinds::POD);
-    let list = endpoint.list(&id.namespace).with("labelSelector", &Vec::from_iter(labels).join(","));
+    let list = endpoint.list(&id.namespace).with("labelSelector", &pod_selector(&plain));
     let pods = rollout.cluster.list(&endpoint, &list).await.map_err(Error::doing(format!("list the Pods of {id}")))?;
     match (stable_hash(&pods), loan) {
         (Ok(hash), Some(_)) if live["spec"]["selector"][TEMPLATE_HASH] == hash => Ok(Serving::Yes),

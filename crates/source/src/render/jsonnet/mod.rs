@@ -33,7 +33,7 @@ impl Evaluator<'_> {
         let libs = options.libs.iter().map(|name| self.library(folder, name)).collect::<Result<Vec<_>, _>>()?;
         if self.fetched.is_scratch() {
             // An import is looked for in several places, so a file that is new anywhere may be the one.
-            self.fetched.holds(self.fetched.root());
+            self.fetched.depends_on(self.fetched.root());
             let code = options.ext_code.values().chain(options.top_level_code.values());
             imports::check(host, self.fetched, &libs, &file, code.map(|code| (folder, code.as_str())))?;
         }
