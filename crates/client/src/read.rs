@@ -2,7 +2,7 @@
 
 use lockage_core::object::refusal::Refusal;
 use lockage_core::object::salvage;
-use lockage_core::{Object, ObjectRef};
+use lockage_core::{Object, ObjectRef, parallel};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -11,6 +11,8 @@ use crate::call::{Call, Endpoint};
 use crate::client::Client;
 
 const PAGE: &str = "1000";
+/// How many objects are worth a thread.
+const BATCH: usize = 25;
 
 #[derive(Deserialize)]
 struct Page {
@@ -44,6 +46,13 @@ impl Listing {
     pub fn parse(self) -> impl Iterator<Item = Object> {
         let Self { endpoint, items, .. } = self;
         items.into_iter().filter_map(move |raw| Some(endpoint.as_ref()?.typed(salvage::parse(&raw))))
+    }
+
+    /// What `reduce` keeps of each object. A long list is spread over the cores.
+    pub fn filter_map<T: Send>(self, reduce: impl Fn(Object) -> Option<T> + Sync) -> impl Iterator<Item = T> {
+        let one = |raw: &RawValue| reduce(self.endpoint.as_ref()?.typed(salvage::parse(raw)));
+        let batches = Vec::from_iter(self.items.chunks(BATCH));
+        parallel::map(&batches, |batch| Vec::from_iter(batch.iter().filter_map(|raw| one(raw)))).into_iter().flatten()
     }
 }
 
@@ -106,7 +115,13 @@ impl Client {
         Ok(whole)
     }
 
-    async fn pages(&self, endpoint: &Endpoint, list: &Call, mut take: impl FnMut(Listing)) -> Result<String, Refusal> {
+    /// Hands over each page as it comes. Returns the list's resource version.
+    pub async fn pages(
+        &self,
+        endpoint: &Endpoint,
+        list: &Call,
+        mut take: impl FnMut(Listing),
+    ) -> Result<String, Refusal> {
         let mut token = String::new();
         loop {
             let (page, next) = self.page(endpoint, list, &token).await?;

@@ -13,6 +13,7 @@ pub mod health;
 pub mod import;
 mod now;
 pub mod object;
+pub mod parallel;
 pub mod plan;
 pub mod record;
 pub mod release;

@@ -13,7 +13,6 @@ mod limits;
 mod load;
 mod loan;
 mod origin;
-mod parallel;
 mod pins;
 mod postrender;
 mod render;
@@ -21,11 +20,12 @@ mod request;
 mod shared;
 mod text;
 
+pub use lockage_yaml::{parse_value, to_yaml};
+
 pub use crate::confine::address::Guarded;
 pub use crate::isolation::{Following, Heads, Isolation, Unrendered, Wake, serve_render};
 pub use crate::load::app::{APP_FILE, AppFile, AppsOfFile, FleetFile, app_of_object, read_app, read_apps};
 pub use crate::load::parse_manifests;
-pub use crate::load::yaml::{parse_value, to_yaml};
 pub use crate::loan::{Lender, Reads};
 pub use crate::pins::UNPINNED;
 pub use crate::render::{

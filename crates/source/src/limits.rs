@@ -8,14 +8,6 @@ pub const MIB: usize = 1 << 20;
 /// One file, stream, download or renderer's output.
 pub const STREAM_BYTES: usize = 256 * MIB;
 
-/// Levels of maps and lists. serde_json stops at 128, and an object must still fit inside a list or a record.
-pub const DEPTH: usize = 120;
-
-/// Aliases may add this many bytes in memory for each byte of their document.
-pub const ALIAS_RATIO: usize = 16;
-/// What aliases may add beyond their ratio, over all the documents of one source.
-pub const ALIAS_BYTES: usize = 128 * MIB;
-
 /// Instructions that one template may run.
 pub const TEMPLATE_STEPS: u64 = 20_000_000;
 

@@ -1,9 +1,12 @@
 //! One field's change as text.
 
+use std::time::{Duration, Instant};
+
 use console::Style;
 use lockage_core::object::diff::FieldChange;
 use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{ChangeTag, group_diff_ops};
 
 use super::page::Page;
 
@@ -55,12 +58,17 @@ fn excerpt(text: &str, interesting: usize) -> String {
 
 /// The lines that differ, with two on either side.
 pub fn rows(old: &str, new: &str) -> Vec<(ChangeTag, String)> {
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+    let mut diff = Compact::new(Replace::new(Capture::new()), &old, &new);
     // Past the time limit the diff is still true, only not the shortest.
-    let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
+    let deadline = Instant::now() + Duration::from_secs(1);
+    let Ok(()) = myers::diff_deadline(&mut diff, &old, 0..old.len(), &new, 0..new.len(), Some(deadline));
     let mut rows = Vec::new();
-    for (index, hunk) in diff.grouped_ops(2).iter().enumerate() {
+    for (index, hunk) in group_diff_ops(diff.into_inner().into_inner().into_ops(), 2).iter().enumerate() {
         rows.extend((index > 0).then_some((ChangeTag::Equal, "…")));
-        rows.extend(hunk.iter().flat_map(|op| diff.iter_changes(op)).map(|change| (change.tag(), change.value())));
+        rows.extend(
+            hunk.iter().flat_map(|op| op.iter_changes(&old, &new)).map(|change| (change.tag(), change.value())),
+        );
     }
     rows.into_iter().map(|(tag, line)| (tag, line.strip_suffix('\n').unwrap_or(line).to_owned())).collect()
 }

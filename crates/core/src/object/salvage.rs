@@ -21,7 +21,8 @@ pub fn parse(object: &RawValue) -> Object {
 }
 
 fn by_field(map: &RawValue, read: impl Fn(&str, &RawValue) -> Value) -> Value {
-    serde_json::from_str(map.get()).unwrap_or_else(|_| {
+    // Unlike a generic call, this one is compiled with the parser, and so for speed.
+    map.get().parse().unwrap_or_else(|_| {
         let fields: HashMap<String, &RawValue> = serde_json::from_str(map.get()).unwrap_or_default();
         fields.iter().map(|(name, field)| (name.as_str(), read(name, field))).collect()
     })

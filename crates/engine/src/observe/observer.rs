@@ -119,14 +119,14 @@ impl Observer {
     }
 
     /// What each query is, in their order. `keep` is shown each whole object, and says whether it is still needed.
-    pub async fn all(&self, queries: &[Query<'_>], keep: impl Fn(usize, &Seen) -> bool) -> Vec<Observed> {
+    pub async fn all(&self, queries: &[Query<'_>], keep: impl Fn(usize, &Seen) -> bool + Sync) -> Vec<Observed> {
         let reduce = |index: usize, mut observed: Observed| {
             if let Observed::Present(seen) = &mut observed
                 && !keep(index, seen)
             {
                 seen.trim();
             }
-            (index, observed)
+            observed
         };
         let mut collections: BTreeMap<Collection, Vec<usize>> = BTreeMap::new();
         let mut found = vec![Observed::Absent; queries.len()];
@@ -164,7 +164,7 @@ impl Observer {
         (endpoint, namespace): &Collection,
         queries: &[Query<'_>],
         indexes: &[usize],
-        reduce: &impl Fn(usize, Observed) -> (usize, Observed),
+        reduce: &(dyn Fn(usize, Observed) -> Observed + Sync),
     ) -> Vec<(usize, Observed)> {
         let shared = |index: usize| queries[index].entry.is_some_and(|entry| entry.shared);
         let mut unseen: HashMap<&str, usize> =
@@ -172,25 +172,22 @@ impl Observer {
         let mut found = Vec::with_capacity(indexes.len());
 
         if indexes.iter().any(|index| queries[*index].recallable) {
-            let mut recall = |metadata: Object| {
-                let index = *unseen.get(metadata.name()).filter(|index| queries[**index].recallable)?;
-                let entry = queries[index].entry?;
+            let recall = |index: usize, metadata: Object| {
+                let entry = queries[index].entry.filter(|_| queries[index].recallable)?;
                 let seen = Seen::recall(metadata, entry, &self.judge)
                     .filter(|seen| seen.marks.is_member(&self.app, Some(entry)))?;
-                unseen.remove(queries[index].id.name.as_str());
-                Some((index, Observed::Present(Box::new(seen))))
+                Some(Observed::Present(Box::new(seen)))
             };
             // If it fails, they are read whole.
-            let _ = self.each_member(endpoint, namespace, true, |metadata| found.extend(recall(metadata))).await;
+            let _ = self.list(endpoint, namespace, true, &recall, &mut unseen, &mut found).await;
         }
         // One object costs one request either way, and a GET needs no right to list.
         let most = unseen.len() > FEW.min(indexes.len() / 2).max(1);
         if most && unseen.values().any(|index| queries[*index].entry.is_some() && !shared(*index)) {
-            let listed = self.each_member(endpoint, namespace, false, |object| {
-                if let Some(index) = unseen.remove(object.name()) {
-                    found.push(reduce(index, Observed::Present(Box::new(self.see(endpoint, object, shared(index))))));
-                }
-            });
+            let see = |index: usize, object: Object| {
+                Some(reduce(index, Observed::Present(Box::new(self.see(endpoint, object, shared(index))))))
+            };
+            let listed = self.list(endpoint, namespace, false, &see, &mut unseen, &mut found);
             if let Some(refusal) =
                 listed.await.err().filter(|refusal| refusal.meaning() == Meaning::Unavailable && unseen.len() > FEW)
             {
@@ -208,25 +205,40 @@ impl Observer {
         }
         let gets: Vec<_> = unseen
             .into_values()
-            .map(async |index| reduce(index, self.one(endpoint, queries[index].id, shared(index)).await))
+            .map(async |index| (index, reduce(index, self.one(endpoint, queries[index].id, shared(index)).await)))
             .collect();
         found.extend(stream::iter(gets).buffer_unordered(WINDOW).collect::<Vec<_>>().await);
         found
     }
 
-    async fn each_member(
+    /// Lists the app's members, and moves each that `look` makes something of from `unseen` to `found`.
+    async fn list(
         &self,
         endpoint: &Endpoint,
         namespace: &str,
         is_metadata: bool,
-        item: impl FnMut(Object),
+        look: &(dyn Fn(usize, Object) -> Option<Observed> + Sync),
+        unseen: &mut HashMap<&str, usize>,
+        found: &mut Vec<(usize, Observed)>,
     ) -> Result<(), Refusal> {
-        if let Some(members) = self.cluster.shared_list((endpoint, namespace), &self.app, is_metadata).await {
-            members.into_iter().for_each(item);
-            return Ok(());
-        }
-        let list = member_list(endpoint, namespace, &self.app);
-        self.cluster.each(endpoint, &if is_metadata { list.metadata_list() } else { list }, item).await.map(drop)
+        let look = |object: Object| {
+            let index = *unseen.get(object.name())?;
+            Some((index, look(index, object)?))
+        };
+        let listed = match self.cluster.shared_list((endpoint, namespace), &self.app, is_metadata).await {
+            Some(members) => {
+                found.extend(members.into_iter().filter_map(look));
+                Ok(())
+            }
+            None => {
+                let list = member_list(endpoint, namespace, &self.app);
+                let list = if is_metadata { list.metadata_list() } else { list };
+                self.cluster.client().pages(endpoint, &list, |page| found.extend(page.filter_map(look))).await.map(drop)
+            }
+        };
+        let seen: HashSet<usize> = found.iter().map(|(index, _)| *index).collect();
+        unseen.retain(|_, index| !seen.contains(index));
+        listed
     }
 
     /// Objects of a kind that discovery does not list are gone only if their CRD is, and the server answers 404.

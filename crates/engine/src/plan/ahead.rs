@@ -15,13 +15,14 @@ use crate::record::{AppKey, Stored};
 /// It fails only if the cluster does not answer, which is slow to find out twice. The plan meets any other failure
 /// again, and knows what it means.
 pub async fn read_ahead(cluster: &Cluster, app: &AppId) -> Result<(), Error> {
-    let record = match Stored::load_ahead(cluster, app).await {
-        Ok(stored) => stored.record,
+    let stored = match Stored::load_ahead(cluster, app).await {
+        Ok(stored) => stored,
         Err(Error::Cluster { refusal, .. }) if refusal.code == 0 => {
             return Err(Error::doing("use the cluster")(refusal));
         }
         Err(_) => return Ok(()),
     };
+    let record = &stored.record;
     let kinds = record.inventory.iter().map(|(id, entry)| (id.group_kind(), entry.version.clone())).collect();
     if record.inventory.keys().any(|id| id.gk() == kinds::SECRET) {
         cluster.send_ahead(AppKey::call(app));
@@ -44,5 +45,6 @@ pub async fn read_ahead(cluster: &Cluster, app: &AppId) -> Result<(), Error> {
             _ => list,
         });
     }
+    stored.leave_for_plan(cluster);
     Ok(())
 }

@@ -130,17 +130,18 @@ impl Stored {
                 }
                 stored.version = Some(object.resource_version().to_owned());
                 let head = parse_head(app, &object)?;
-                let mut inventory = Inventory::new();
-                let read = |bytes: &[u8], inventory: &mut Inventory| change(app, inventory, bytes);
                 if let Some(blob) = head.base {
                     let Some(bytes) = blob::get(cluster, app, Storage::ConfigMap, &blob).await? else { continue };
-                    read(&bytes, &mut inventory)?;
                     stored.base = Some((blob, bytes.into()));
                 }
-                read(
-                    &BASE64_STANDARD.decode(text(&object["binaryData"]["recent"])).unwrap_or_default(),
-                    &mut inventory,
-                )?;
+                let inventory = match cluster.take_inventory(app, object.resource_version()) {
+                    Some(inventory) => inventory,
+                    None => {
+                        let recent = BASE64_STANDARD.decode(text(&object["binaryData"]["recent"])).unwrap_or_default();
+                        let mut inventory = stored.base_inventory()?;
+                        change(app, &mut inventory, &recent).map(|()| inventory)?
+                    }
+                };
                 stored.record = Record {
                     revisions: head.revisions,
                     rules: head.rules,
@@ -160,6 +161,18 @@ impl Stored {
     /// The same, for a run that has yet to plan: its plan is given the same answers, if it follows soon.
     pub async fn load_ahead(cluster: &Cluster, app: &AppId) -> Result<Self, Error> {
         Self::load(&cluster.scouting(), app).await
+    }
+
+    /// For one that was loaded ahead, and is done with: the plan need not decode it again.
+    pub fn leave_for_plan(self, cluster: &Cluster) {
+        if let Some(version) = self.version {
+            cluster.leave_inventory(self.app, version, self.record.inventory);
+        }
+    }
+
+    fn base_inventory(&self) -> Result<Inventory, Error> {
+        let mut base = Inventory::new();
+        self.base.iter().try_for_each(|(_, bytes)| change(&self.app, &mut base, bytes)).map(|()| base)
     }
 
     /// What the charts of revision `number` were rendered from, and to.
@@ -187,8 +200,7 @@ impl Stored {
         self.renders.retain(|number, _| self.record.revisions.iter().any(|revision| revision.number == *number));
         self.fleet.trim(&self.record.revisions);
         let Self { app, record, .. } = &*self;
-        let mut base = Inventory::new();
-        self.base.iter().try_for_each(|(_, bytes)| change(app, &mut base, bytes))?;
+        let base = self.base_inventory()?;
         let (mut recent, in_base) = (Changes::between(&base, &record.inventory), base.len());
         drop(base);
         if recent.count() > (in_base / 8).clamp(*RECENT_ENTRIES.start(), *RECENT_ENTRIES.end()) {

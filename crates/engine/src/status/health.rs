@@ -127,7 +127,7 @@ pub async fn member_statuses(
     app: &AppId,
     record: &Record,
     entries: &[(&ObjectRef, &Entry)],
-    inspect: impl Fn(&Object),
+    inspect: impl Fn(&Object) + Sync,
 ) -> Result<Vec<MemberStatus>, Error> {
     // A few members of a large app are asked for by name, and not by listing all of their kind.
     let together = if entries.len() * 10 < record.inventory.len() { 1 } else { entries.len() };
@@ -140,7 +140,7 @@ async fn survey(
     rules: &Rules,
     entries: &[(&ObjectRef, &Entry)],
     together: usize,
-    inspect: impl Fn(&Object),
+    inspect: impl Fn(&Object) + Sync,
 ) -> Result<(Vec<MemberStatus>, Vec<Subject>), Error> {
     cluster.discover(&entries.iter().map(|(id, entry)| (id.group_kind(), entry.version.clone())).collect()).await?;
     let queries: Vec<Query<'_>> = entries

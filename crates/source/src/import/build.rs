@@ -12,13 +12,13 @@ use lockage_core::object::id::kinds;
 use lockage_core::object::owners::is_imported;
 use lockage_core::object::{entries, items, text};
 use lockage_core::{Object, Place};
+use lockage_yaml::{parse_value, to_yaml};
 use serde_json::{Value, json};
 
 use super::files::{File, Files, Written, each_pointer, label};
 use super::reach::{RESOURCES, Reach};
 use crate::host::{Failure, Host};
 use crate::load::files::KUSTOMIZATIONS;
-use crate::load::yaml::{parse_value, to_yaml};
 
 /// `additions` are a kustomization's fields, with any path given from `folder`.
 pub fn build(

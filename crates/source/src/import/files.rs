@@ -9,10 +9,10 @@ use lockage_core::object::mask::Secrets;
 use lockage_core::object::owners::is_imported;
 use lockage_core::object::{entries, id::kinds, items};
 use lockage_core::{Object, Place, Problem};
+use lockage_yaml::{self as yaml, AliasBudget, Detail, Marks, child};
 use serde_json::Value;
 
 use crate::load::files::{read, read_argument};
-use crate::load::yaml::{self, AliasBudget, Detail, Marks, child};
 use crate::text::{decode, printable};
 
 /// Fields deeper than this are given the place of what holds them.

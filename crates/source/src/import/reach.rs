@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use lockage_core::import::Layout;
 use lockage_core::object::{items, text};
+use lockage_yaml::parse_value;
 use serde_json::Value;
 
 use crate::load::files::{ARGO_SKIP, KUSTOMIZATIONS, is_hidden_clutter, is_left_out_by_flux};
-use crate::load::yaml::parse_value;
 
 /// The lists of a kustomization that name objects.
 pub const RESOURCES: [&str; 3] = ["resources", "bases", "components"];

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use lockage_core::api::{GitOrigin, Source};
 use lockage_core::import::Surroundings;
+use lockage_yaml::parse_optional;
 use serde_json::Value;
 
 use crate::Request;
 use crate::host::Host;
-use crate::load::yaml::parse_optional;
 use crate::origin::{self, Checkout, Fetched};
 
 /// An import does without a repository that takes longer.

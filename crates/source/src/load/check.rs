@@ -6,10 +6,10 @@ use lockage_core::object::id::kinds;
 use lockage_core::object::{items, text};
 use lockage_core::release::name_hook;
 use lockage_core::{FieldProblem, Object};
+use lockage_yaml::{child, type_name};
 use serde_json::Value;
 
 use crate::load::sops;
-use crate::load::yaml::{child, type_name};
 use crate::text::printable;
 
 /// Why objects are being read.

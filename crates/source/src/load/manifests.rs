@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use lockage_core::parallel;
 use lockage_core::{Manifest, Place, Problem};
+use lockage_yaml::{self as yaml, AliasBudget, Detail, Document, Marks, Parsed};
 
 use crate::load::LoadFor;
 use crate::load::check::{self, Found};
 use crate::load::lfs;
 use crate::load::sops::Plaintexts;
-use crate::load::yaml::{self, AliasBudget, Detail, Document, Marks, Parsed};
-use crate::parallel;
 use crate::text;
 
 /// What has been read so far, good and bad.

@@ -8,7 +8,6 @@ mod manifests;
 pub mod sops;
 pub mod taint;
 pub mod values;
-pub mod yaml;
 
 pub use self::check::{LoadFor, is_deferred};
 pub use self::manifests::{Loaded, load, parse_manifests};

@@ -8,10 +8,10 @@ use std::collections::HashMap;
 use lockage_core::api::Source;
 use lockage_core::object::{entries, text};
 use lockage_core::{Place, Problem};
+use lockage_yaml::{self as yaml, AliasBudget};
 use serde_json::Value;
 
 use crate::host::{Failure, Host};
-use crate::load::yaml::{self, AliasBudget};
 
 pub const CIPHERTEXT: &str = "ENC[AES256_GCM,";
 

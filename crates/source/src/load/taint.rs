@@ -6,10 +6,9 @@ use lockage_core::Object;
 use lockage_core::object::mask::secret_values;
 use lockage_core::object::{entries, items};
 use lockage_core::release::chart::layers;
+use lockage_yaml as yaml;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-
-use crate::load::yaml;
 
 /// A shorter value is an ordinary word.
 pub const SHORTEST: usize = 6;

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use lockage_core::api::{Helm, Source};
 use lockage_core::object::text;
+use lockage_yaml as yaml;
 
 use super::Flag;
 use crate::AppFile;
-use crate::load::yaml;
 
 /// For each argument of `--chart`, the App's source that it replaces, where that is clear: the App's only chart, or
 /// the only one of the same name. Also a warning for each source whose options no flag takes over.

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use lockage_core::object::{items, text};
+use lockage_yaml as yaml;
 use reqwest::Url;
 use serde_json::Value;
 
 use crate::host::{Failure, Host};
-use crate::load::yaml;
 use crate::origin::credentials::Credentials;
 
 #[derive(Clone)]

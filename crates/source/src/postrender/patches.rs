@@ -6,12 +6,12 @@ use lockage_core::api::Patch;
 use lockage_core::object::entries;
 use lockage_core::object::mask::Secrets;
 use lockage_core::{Manifest, Object, ObjectRef, Problem};
+use lockage_yaml::{AliasBudget, parse_value, to_yaml};
 use serde_json::{Value, json};
 
 use crate::AppFile;
 use crate::host::{Failure, Host};
 use crate::load::sops::Plaintexts;
-use crate::load::yaml::{AliasBudget, parse_value, to_yaml};
 use crate::load::{LoadFor, Loaded, load};
 
 /// kustomize is silent about a target that selects nothing, so each is also given this field to add, with its number.

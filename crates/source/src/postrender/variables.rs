@@ -8,12 +8,13 @@ use std::collections::HashSet;
 use lockage_core::api::{DataKind, VARIABLE_NAMES, is_variable_name};
 use lockage_core::release::variables::{Unexpanded, Variables};
 use lockage_core::{Manifest, Object, ObjectRef, Place, Problem};
+use lockage_yaml as yaml;
 use serde_json::Value;
 
 use crate::AppFile;
 use crate::host::Host;
+use crate::load::Loaded;
 use crate::load::values::{Values, leaves};
-use crate::load::{Loaded, yaml};
 use crate::text::printable;
 
 /// As a label or an annotation with the value `disabled`, either exempts an object.

@@ -5,18 +5,19 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use lockage_core::api::Directory;
+use lockage_core::parallel;
 use lockage_core::{Place, Problem};
+use lockage_yaml::AliasBudget;
 
 use crate::load::files::{
     ARGO_SKIP, KUSTOMIZATIONS, is_hidden_clutter, is_manifest, join, read, read_argument, unreadable,
 };
 use crate::load::sops::{Decryptor, Plaintexts};
 use crate::load::values::Values;
-use crate::load::yaml::AliasBudget;
 use crate::load::{LoadFor, Loaded, load};
 use crate::render::jsonnet::{Evaluator, is_jsonnet};
 use crate::render::template;
-use crate::{parallel, text};
+use crate::text;
 
 pub struct Reader<'a> {
     load_for: LoadFor,

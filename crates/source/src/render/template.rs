@@ -6,13 +6,13 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use lockage_core::{Place, Problem};
+use lockage_yaml as yaml;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Serde, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
 
 use crate::limits;
 use crate::load::values::Values;
-use crate::load::yaml;
 use crate::text::printable;
 
 pub fn is_template(name: &str) -> bool {
@@ -69,7 +69,7 @@ fn json(value: &Value) -> Result<serde_json::Value, Error> {
 /// Serialising would turn an undefined member into null, and follow any depth.
 fn check_data(value: &Value, depth: usize) -> Result<(), Error> {
     match value.kind() {
-        _ if depth > limits::DEPTH => Err(Error::new(ErrorKind::InvalidOperation, "the value is nested too deep")),
+        _ if depth > yaml::DEPTH => Err(Error::new(ErrorKind::InvalidOperation, "the value is nested too deep")),
         ValueKind::Undefined => Err(ErrorKind::UndefinedError.into()),
         ValueKind::Seq => value.try_iter()?.try_for_each(|item| check_data(&item, depth + 1)),
         ValueKind::Map => value.try_iter()?.try_for_each(|key| check_data(&value.get_item(&key)?, depth + 1)),

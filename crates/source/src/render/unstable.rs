@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use lockage_core::Manifest;
 use lockage_core::object::id::kinds;
 use lockage_core::release::is_helm_test;
+use lockage_yaml::child;
 use serde_json::Value;
 
 use crate::load::Loaded;
-use crate::load::yaml::child;
 use crate::text::printable;
 
 /// Notes in `loaded` each field that `again` has otherwise.

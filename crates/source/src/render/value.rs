@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use lockage_core::Problem;
+use lockage_yaml::parse_value;
 use serde_json::Value;
 
 use crate::host::Host;
 use crate::load::files;
 use crate::load::sops::Decryptor;
 use crate::load::values::{Flags, Values};
-use crate::load::yaml::parse_value;
 use crate::render::template;
 use crate::{Request, text};
 

@@ -8,11 +8,11 @@ use lockage_core::api::{API_VERSION, AppSpec};
 use lockage_core::object::id::{check_name, check_namespace, split_api_version};
 use lockage_core::object::{items, keys, text};
 use lockage_core::{FieldProblem, Place, Problem};
+use lockage_yaml::{self as yaml, AliasBudget, Detail, Marks};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::schema;
-use crate::load::yaml::{self, AliasBudget, Detail, Marks};
 use crate::load::{LoadFor, Loaded, check, files};
 
 /// An App, and the file that it was read from.

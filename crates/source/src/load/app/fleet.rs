@@ -8,11 +8,11 @@ use lockage_core::fleet::FleetSpec;
 use lockage_core::object::id::split_api_version;
 use lockage_core::object::text;
 use lockage_core::{FieldProblem, Place, Problem};
+use lockage_yaml::Marks;
 use serde_json::{Value, json};
 
 use super::file::{AppFile, assemble, check_object, find, is_app, spell_versions};
 use crate::load::Loaded;
-use crate::load::yaml::Marks;
 
 /// A Fleet, and the file that it was read from.
 #[derive(Clone, Debug)]

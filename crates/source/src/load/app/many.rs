@@ -11,11 +11,11 @@ use std::sync::Arc;
 use lockage_core::api::API_VERSION;
 use lockage_core::object::{items, text};
 use lockage_core::{Place, Problem};
+use lockage_yaml::{self as yaml, AliasBudget, Detail, Marks};
 use serde_json::Value;
 
 use super::file::{AppFile, assemble, first_app, is_app, read_text};
 use super::fleet::{self, FleetFile};
-use crate::load::yaml::{self, AliasBudget, Detail, Marks};
 use crate::load::{Loaded, files};
 
 /// The name of the file that holds a folder's one App.

@@ -2,10 +2,10 @@
 
 use lockage_core::FieldProblem;
 use lockage_core::object::{entries, items, text};
+use lockage_yaml::{child, type_name};
 use serde_json::{Map, Value};
 
 use crate::load::check::string_remedy;
-use crate::load::yaml::{child, type_name};
 use crate::text::printable;
 
 /// Lists the faults of `value`, and removes the fields that have them so that the rest can still be read.

@@ -10,11 +10,12 @@ use base64::engine::general_purpose::STANDARD;
 use lockage_core::object::value_key::Key;
 use lockage_core::object::{entries, items, merge_values};
 use lockage_core::{Manifest, Place, Problem};
+use lockage_yaml as yaml;
 use serde_json::{Map, Value};
 
 use self::setting::Setting;
 use crate::load::sops::Decryptor;
-use crate::load::{Loaded, files, lfs, taint, yaml};
+use crate::load::{Loaded, files, lfs, taint};
 use crate::{Request, text};
 
 #[derive(Clone, Default)]

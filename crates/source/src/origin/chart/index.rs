@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use flate2::bufread::MultiGzDecoder;
 use lockage_core::object::{entries, items, text};
+use lockage_yaml as yaml;
 use reqwest::blocking::Response;
 use reqwest::header::{ACCEPT_ENCODING, DATE, ETAG, HeaderName, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED};
 use reqwest::{StatusCode, Url};
@@ -13,7 +14,6 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::host::{Failure, Host};
 use crate::limits;
-use crate::load::yaml;
 use crate::origin::archive::is_gzip;
 use crate::origin::cache::{self, Entry};
 use crate::origin::credentials::Credentials;

@@ -5,27 +5,29 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
+use lockage_core::parallel;
 use lockage_core::release::chart::ReleaseState;
 use tempfile::TempDir;
 
 use super::Chart;
 use crate::host::{Failure, Host};
-use crate::parallel;
 
 /// `helm template` drops NOTES.txt, so one more template prints it, as a comment.
 const NOTES_TEMPLATE: &str = r#"# lockage-notes: {{ include (print .Template.BasePath "/NOTES.txt") . | b64enc }}"#;
 pub const NOTES_MARK: &str = "# lockage-notes:";
 pub const STATE_MARK: &str = "# lockage-state";
+/// The bytes of a chart whose render takes little memory beside Helm's own.
+const SMALL: usize = 128 << 10;
 
 /// No flag sets `.Release.Revision`. But all templates share `.Release`, and Helm renders the deepest first.
-fn state_template(ReleaseState { is_upgrade, revision, .. }: ReleaseState) -> (String, String) {
+fn state_template(ReleaseState { is_upgrade, revision, .. }: ReleaseState, depth: usize) -> (String, String) {
     let fields = [
         ("IsInstall", (!is_upgrade).to_string()),
         ("IsUpgrade", is_upgrade.to_string()),
         ("Revision", revision.to_string()),
     ];
     let sets = fields.map(|(name, value)| format!("{{{{ $_ := set .Release \"{name}\" {value} }}}}"));
-    (format!("templates/lockage-state/{}state.yaml", "0/".repeat(64)), sets.concat() + STATE_MARK)
+    (format!("templates/lockage-state/{}state.yaml", "0/".repeat(depth)), sets.concat() + STATE_MARK)
 }
 
 impl Chart {
@@ -36,7 +38,7 @@ impl Chart {
         let notes = self.folder.join("templates/NOTES.txt").is_file().then_some(notes);
         fs::create_dir(mirror.path().join("templates"))?;
         // Written first, so that they cannot be written through a link.
-        for (name, template) in notes.into_iter().chain(state.map(state_template)) {
+        for (name, template) in notes.into_iter().chain(state.map(|it| state_template(it, self.contents.depth))) {
             let path = mirror.path().join(name);
             fs::create_dir_all(path.parent().unwrap_or(&path))?;
             fs::write(path, template)?;
@@ -67,6 +69,8 @@ impl Chart {
             command.args((!host.helm_tests).then_some("--skip-tests")).args(self.with_crds.then_some("--include-crds"));
             // With it set, Helm prints the manifests, Secrets and all, beside an error.
             command.env_remove("HELM_DEBUG").args(&values.arguments);
+            // Collecting the garbage of its own start is a quarter of what Helm does for a small chart.
+            command.envs((self.contents.bytes < SMALL).then_some(("GOGC", "400")));
             connect(&mut command);
             let output = host.run(&mut command, values.input.as_bytes(), "check the chart and its values");
             let output = output.map_err(|it| Failure { message: it.message.replace(DEBUG_ADVICE, ""), ..it })?;

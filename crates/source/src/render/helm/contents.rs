@@ -6,12 +6,12 @@ use std::{fs, io};
 
 use lockage_core::object::digest::{Digest, Hasher};
 use lockage_core::object::{entries, items, text};
+use lockage_yaml as yaml;
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
 use crate::host::Failure;
 use crate::limits;
-use crate::load::yaml;
 use crate::origin::package::{MOST_BYTES, Package};
 
 /// The template functions whose results differ from one render to the next, or the starts of their names.
@@ -28,6 +28,10 @@ pub struct Contents {
     pub templates: String,
     /// The files in `crds/` folders.
     pub definitions: Vec<Vec<u8>>,
+    /// No template is in more folders than this, as Helm counts them.
+    pub depth: usize,
+    /// Of all the files.
+    pub bytes: usize,
     /// Each `values.yaml`.
     defaults: Vec<String>,
 }
@@ -38,6 +42,11 @@ pub fn within_own_chart(mut path: &str) -> &str {
         path = inside;
     }
     path
+}
+
+/// A package that is still packed is one that could not be looked into.
+fn depth(path: &str) -> usize {
+    path.matches('/').count() + if path.ends_with(".tgz") { 4 * MOST_LEVELS } else { 0 }
 }
 
 impl Contents {
@@ -63,6 +72,8 @@ impl Contents {
             digest: Digest::default(),
             templates: String::new(),
             definitions: Vec::new(),
+            depth: files.all.keys().map(|path| depth(path)).max().unwrap_or(0),
+            bytes: files.bytes,
             defaults: Vec::new(),
         };
         let mut hasher = Hasher::default();

@@ -7,11 +7,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use lockage_core::object::{items, text};
+use lockage_yaml as yaml;
 use serde_json::Value;
 
 use crate::host::{Failure, Host};
 use crate::limits;
-use crate::load::yaml;
 use crate::origin::ignore::Ignore;
 use crate::origin::package::{self, Package};
 use crate::origin::version::{self, Range, satisfies};

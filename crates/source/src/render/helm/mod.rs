@@ -5,6 +5,7 @@ mod command;
 mod contents;
 mod dependencies;
 mod detached;
+mod discovery;
 mod output;
 mod proxy;
 mod reads;

@@ -7,11 +7,11 @@ use base64::engine::general_purpose::STANDARD;
 use lockage_core::Manifest;
 use lockage_core::object::mask::{redact, secret_values};
 use lockage_core::release::is_helm_test;
+use lockage_yaml::AliasBudget;
 
 use super::command::NOTES_MARK;
 use super::contents::within_own_chart;
 use crate::load::sops::Plaintexts;
-use crate::load::yaml::AliasBudget;
 use crate::load::{LoadFor, Loaded, load};
 use crate::text::printable;
 

@@ -21,19 +21,12 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::oneshot;
 
+use super::discovery::{self, AGGREGATED};
 use super::reads::Reads;
 use crate::request::Unanswered;
 
 /// What would lead Helm past its kubeconfig.
 const OVERRIDES: &str = "APISERVER ASGROUPS ASUSER CAFILE CONTEXT INSECURE_SKIP_TLS_VERIFY TLS_SERVER_NAME TOKEN";
-
-/// Helm counts the kinds of subresources among the capabilities: by group, resource and subresource.
-const SUBRESOURCES: [(&str, &str, &str, &str); 4] = [
-    ("", "pods", "eviction", "Eviction"),
-    ("", "replicationcontrollers", "scale", "Scale"),
-    ("", "serviceaccounts", "token", "TokenRequest"),
-    ("apps", "deployments", "scale", "Scale"),
-];
 
 pub struct Proxy {
     folder: TempDir,
@@ -97,7 +90,10 @@ impl Server {
 
     async fn respond(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
         let path = request.uri().path().strip_prefix(&self.prefix).filter(|_| request.method() == Method::GET);
+        let accepted = request.headers().get(header::ACCEPT).and_then(|it| it.to_str().ok()).unwrap_or_default();
+        let aggregates = matches!(path, Some("/api" | "/apis")) && accepted.split(',').any(|it| it == AGGREGATED);
         let answer = match path.map(str::to_owned) {
+            Some(path) if aggregates => Some(Ok(Some(discovery::aggregated(&self.capabilities, path == "/api")))),
             Some(path) => tokio::task::spawn_blocking(move || self.get(&path)).await.ok(),
             None => None,
         };
@@ -114,7 +110,8 @@ impl Server {
             Err(Unanswered { code: 403, message }) => status(403, "Forbidden", &message),
             Err(Unanswered { message, .. }) => status(503, "ServiceUnavailable", &message),
         };
-        let response = Response::builder().status(code).header(header::CONTENT_TYPE, "application/json");
+        let form = if aggregates { AGGREGATED } else { "application/json" };
+        let response = Response::builder().status(code).header(header::CONTENT_TYPE, form);
         Ok(response.body(Full::from(body.to_string())).unwrap_or_default())
     }
 
@@ -123,18 +120,16 @@ impl Server {
         let (group, version, rest) = match *Vec::from_iter(steps.iter().map(|step| &**step)) {
             ["version"] => return Ok(Some(self.capabilities.version.clone())),
             ["api"] => return Ok(Some(json!({"kind": "APIVersions", "versions": ["v1"]}))),
-            ["apis"] => return Ok(Some(self.groups())),
+            ["apis"] => return Ok(Some(discovery::groups(&self.capabilities))),
             ["api", version, ref rest @ ..] => ("", version, rest.to_vec()),
             ["apis", group, version, ref rest @ ..] => (group, version, rest.to_vec()),
             _ => return Ok(None),
         };
-        if self.capabilities.silent.contains(&format!("{group}/{version}")) {
+        if discovery::is_silent(&self.capabilities, group, version) {
             return Err(Unanswered { code: 503, message: format!("{group}/{version} does not answer") });
         }
-        let apis: Vec<&Api> =
-            self.capabilities.apis.iter().filter(|api| api.group == group && api.version == version).collect();
         let (namespace, plural, name) = match *rest {
-            [] => return Ok(resources(&apis)),
+            [] => return Ok(discovery::resources(&self.capabilities, group, version)),
             ["namespaces", namespace, plural] => (namespace, plural, ""),
             ["namespaces", namespace, plural, name] => (namespace, plural, name),
             [plural] => ("", plural, ""),
@@ -144,7 +139,7 @@ impl Server {
         // A subresource reads as a kind in a Namespace, and a kind in none has no object of any name.
         let is_placed =
             |api: &Api| if namespace.is_empty() { !api.namespaced || name.is_empty() } else { api.namespaced };
-        match apis.into_iter().find(|api| api.plural == plural && is_placed(api)) {
+        match discovery::apis(&self.capabilities, group, version).find(|api| api.plural == plural && is_placed(api)) {
             Some(api) => self.reads.ask(&Lookup {
                 api: api.clone(),
                 namespace: namespace.into(),
@@ -154,33 +149,4 @@ impl Server {
             None => Ok(None),
         }
     }
-
-    fn groups(&self) -> Value {
-        let served = self.capabilities.apis.iter().map(|api| (&*api.group, &*api.version));
-        let mut groups: Vec<(&str, Vec<Value>)> = Vec::new();
-        for (group, version) in served.chain(self.capabilities.silent.iter().filter_map(|it| it.split_once('/'))) {
-            let version = json!({"groupVersion": format!("{group}/{version}"), "version": version});
-            match groups.iter_mut().find(|(name, _)| *name == group) {
-                Some((_, versions)) if versions.contains(&version) => {}
-                Some((_, versions)) => versions.push(version),
-                None => groups.push((group, vec![version])),
-            }
-        }
-        let named = groups.iter().filter(|(name, _)| !name.is_empty());
-        let groups =
-            named.map(|(name, versions)| json!({"name": name, "versions": versions, "preferredVersion": versions[0]}));
-        json!({"apiVersion": "v1", "kind": "APIGroupList", "groups": Vec::from_iter(groups)})
-    }
-}
-
-fn resources(apis: &[&Api]) -> Option<Value> {
-    let resource = |Api { plural, kind, namespaced, .. }: &Api| json!({"name": plural, "singularName": kind.to_lowercase(), "kind": kind, "namespaced": namespaced, "verbs": ["get", "list"]});
-    let mut resources: Vec<Value> = apis.iter().map(|api| resource(api)).collect();
-    let served = SUBRESOURCES
-        .iter()
-        .filter(|(group, plural, ..)| apis.iter().any(|api| api.group == *group && api.plural == *plural));
-    resources.extend(served.map(|(_, plural, name, kind)| json!({"name": format!("{plural}/{name}"), "kind": kind, "namespaced": true, "verbs": ["get"]})));
-    Some(
-        json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": apis.first()?.api_version(), "resources": resources}),
-    )
 }

@@ -7,11 +7,11 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use lockage_yaml::child;
 use serde_json::Value;
 
 use crate::host::{Failure, Host};
 use crate::limits;
-use crate::load::yaml::child;
 use crate::origin::package::{self, Package};
 
 const FILE: &str = "values.schema.json";

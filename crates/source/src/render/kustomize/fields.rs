@@ -1,10 +1,10 @@
 //! Finds each field of a kustomization, or of a built-in's configuration, that makes kustomize load something.
 
 use lockage_core::object::{entries, items, text};
+use lockage_yaml::child;
 use serde_json::{Map, Value};
 
 use crate::host::Failure;
-use crate::load::yaml::child;
 use crate::text::printable;
 
 /// What a field names.

@@ -12,6 +12,7 @@ use std::rc::Rc;
 use lockage_core::Problem;
 use lockage_core::api::GitOrigin;
 use lockage_core::object::items;
+use lockage_yaml::{self as yaml, AliasBudget, Detail, Marks, to_yaml};
 use serde_json::{Value, json};
 
 use super::additions::Additions;
@@ -22,7 +23,6 @@ use crate::host::{Failure, Host};
 use crate::limits::{BASE_DEPTH, REPOSITORIES};
 use crate::load::files::{self, KUSTOMIZATIONS};
 use crate::load::sops::Decryptor;
-use crate::load::yaml::{self, AliasBudget, Detail, Marks, to_yaml};
 use crate::origin::{self, Fetched, Tally};
 use crate::text::decode;
 

@@ -17,6 +17,7 @@ use lockage_core::api::Kustomize;
 use lockage_core::object::id::kinds;
 use lockage_core::object::{entries, text};
 use lockage_core::{Object, Problem};
+use lockage_yaml::AliasBudget;
 
 use self::additions::Additions;
 use crate::AppFile;
@@ -24,7 +25,6 @@ use crate::host::{Failure, Host};
 use crate::load::files::{self, KUSTOMIZATIONS};
 use crate::load::sops::{CIPHERTEXT, Decryptor, Plaintexts};
 use crate::load::values::Values;
-use crate::load::yaml::AliasBudget;
 use crate::load::{LoadFor, Loaded, load};
 use crate::origin::Fetched;
 use crate::render::reader::Reader;

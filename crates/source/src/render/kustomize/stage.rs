@@ -6,13 +6,13 @@ use std::path::{Component, Path, PathBuf};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use lockage_core::Manifest;
+use lockage_yaml::to_yaml;
 use serde_json::Value;
 
 use super::pipes::Pipes;
 use crate::host::{Failure, Host};
 use crate::load::files::KUSTOMIZATIONS;
 use crate::load::values::holds;
-use crate::load::yaml::to_yaml;
 use crate::origin::{Tally, Tree};
 
 /// Starts the name of each file that could not keep its own.

@@ -3,7 +3,6 @@
 use serde_json::value::RawValue;
 
 use super::document::{Document, Syntax};
-use crate::text::BOM;
 
 /// The documents of `text`: the parts between `---` or `...` lines, and within a part each of a run of JSON values.
 pub fn split(text: &str) -> Vec<Document<'_>> {
@@ -40,7 +39,7 @@ fn push<'a>(documents: &mut Vec<Document<'a>>, text: &'a str, line: usize) {
     }
     let before = documents.len();
     loop {
-        rest.advance(rest.text.len() - rest.text.trim_start_matches([' ', '\t', '\n', BOM]).len());
+        rest.advance(rest.text.len() - rest.text.trim_start_matches([' ', '\t', '\n', '\u{feff}']).len());
         if !rest.text.starts_with(['{', '[']) {
             break;
         }

@@ -1,9 +1,12 @@
 //! YAML and JSON as kubectl reads them: a stream's documents, their values and their positions.
+//!
+//! It is a crate of its own since it is the one part of reading sources that is worth building for speed.
 
 mod build;
 mod document;
 mod doubts;
 mod emit;
+mod limits;
 mod marks;
 mod scalar;
 mod split;
@@ -15,6 +18,7 @@ pub use self::build::{AliasBudget, Parsed};
 pub use self::document::Document;
 pub use self::doubts::has_doubts;
 pub use self::emit::to_yaml;
+pub use self::limits::DEPTH;
 pub use self::marks::{Detail, Marks, child};
 pub use self::split::split;
 
