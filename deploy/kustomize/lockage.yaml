@@ -2723,7 +2723,7 @@ spec:
                 description: What it was last delivered from. While that is unchanged, it is neither rendered nor planned again.
                 properties:
                   digest:
-                    description: Of the spec, its ConfigMaps and Secrets, what is at `paths`, and for a chart the cluster's APIs.
+                    description: Of the spec, its ConfigMaps and Secrets, what is at `paths`, its downloads, and for a chart the cluster's APIs.
                     type: string
                   paths:
                     description: For each git origin, the files and folders that were read. An empty one is the whole repository.

@@ -25,6 +25,8 @@ pub struct Lender {
 pub struct Reads {
     /// By `REPOSITORY@REF`: the commit, and the files and folders in it.
     pub(crate) commits: BTreeMap<String, (String, BTreeSet<PathBuf>)>,
+    /// The sum of each source that was downloaded, in order.
+    pub downloads: Vec<String>,
     /// Whether that is not all, so that only another render can tell whether anything has changed.
     pub is_open_ended: bool,
 }
@@ -32,6 +34,13 @@ pub struct Reads {
 impl Lender {
     pub(crate) fn reads(&self) -> MutexGuard<'_, Reads> {
         self.reads.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whatever asks a web server leaves a render open-ended, but for the download of a source, which can be repeated.
+    pub(crate) fn note_download(&self, sum: &str, was_open_ended: bool) {
+        let mut reads = self.reads();
+        reads.downloads.push(sum.to_owned());
+        reads.is_open_ended = was_open_ended;
     }
 }
 

@@ -147,10 +147,14 @@ impl Fetch {
             false => (State::SourceFailed, tokio::task::spawn_blocking(render).await),
         };
         let fetched = fetched.map_err(|_| Failure::new(state, "a fault in Lockage itself ended the fetch"))?;
-        fetched.map_err(|it| match it.problems.iter().any(|problem| problem.remedy == UNPINNED) {
-            true => unpinned(failure::of_problems(State::Pending, cluster, &it.problems)),
-            false => failure::of_problems(state, cluster, &it.problems).transient_if(it.crowded_out),
-        })
+        fetched.map_err(|it| failure_of(it, state, cluster))
+    }
+}
+
+pub fn failure_of(Unrendered { problems, crowded_out }: Unrendered, state: State, cluster: &Cluster) -> Failure {
+    match problems.iter().any(|problem| problem.remedy == UNPINNED) {
+        true => unpinned(failure::of_problems(State::Pending, cluster, &problems)),
+        false => failure::of_problems(state, cluster, &problems).transient_if(crowded_out),
     }
 }
 

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use lockage_core::AppId;
-use lockage_core::api::AppSpec;
+use lockage_core::api::{AppSpec, Source};
 use lockage_core::app::reconciler::Failure;
-use lockage_core::app::{Basis, Commits, Desired};
+use lockage_core::app::{Basis, Commits, Desired, State};
 use lockage_core::object::digest::{Digest, Hasher};
 use lockage_source::{Following, Heads, Wake};
 use serde_json::json;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::apis::Apis;
-use super::fetch::{Fetch, Fetched};
+use super::fetch::{Fetch, Fetched, failure_of};
 use super::queues::Queue;
 use crate::runtime::{Controller, Site, failure};
 
@@ -53,15 +53,18 @@ impl Refresh {
         };
         let surroundings = Box::pin(self.surroundings(&mut fetch, apis, site)).await;
         let (before, wake) = (self.following.clone(), self.wake.clone());
-        let follow = move || {
+        let has_downloads = self.basis.is_some() && fetch.app.spec.sources.iter().any(Source::is_download);
+        let app = has_downloads.then(|| self.desired.object(&self.id));
+        let look = move || {
             before.retire();
-            (isolation.follow(&fetch.request, &fetch.app.spec, &wake), fetch, place)
+            let heads = isolation.follow(&fetch.request, &fetch.app.spec, &wake);
+            (heads, app.map_or(Ok(Vec::new()), |app| isolation.downloads(&fetch.request, app)), fetch, place)
         };
-        let (heads, fetch, place) = tokio::task::spawn_blocking(follow).await.map_err(|_| failure::fault())?;
+        let (heads, downloads, fetch, place) = tokio::task::spawn_blocking(look).await.map_err(|_| failure::fault())?;
         (self.following, self.commit) = (heads.following.clone(), heads.commit.clone());
-        if let Some(basis) =
-            self.basis.as_ref().filter(|it| digest(surroundings, &heads, &it.paths).as_ref() == Some(&it.digest))
-        {
+        let downloads = downloads.map_err(|it| failure_of(it, State::SourceFailed, &site.cluster))?;
+        let holds = |it: &&Basis| digest(surroundings, &heads, &it.paths, &downloads).as_ref() == Some(&it.digest);
+        if let Some(basis) = self.basis.as_ref().filter(holds) {
             heads.narrow(&basis.paths);
             return Ok(Refreshed::Unchanged(heads.commits));
         }
@@ -73,14 +76,14 @@ impl Refresh {
         if let Some(paths) = heads.paths_in(&rendered.reads) {
             heads.narrow(&paths);
             let looks_up = rendered.charts.renders.iter().any(|render| !render.lookups.is_empty());
-            let digest = digest(surroundings, &heads, &paths)
+            let digest = digest(surroundings, &heads, &paths, &rendered.reads.downloads)
                 .filter(|_| is_closed && !looks_up && !rendered.reads.is_open_ended);
             fetched.basis = digest.map(|digest| Basis { digest, paths, revision: 0 });
         }
         Ok(Refreshed::Fetched(fetched.into()))
     }
 
-    /// Of all that goes into a render but git. The render is held to the same ConfigMaps and Secrets.
+    /// Of all that goes into a render but git and downloads. The render is held to the same ConfigMaps and Secrets.
     async fn surroundings(&self, fetch: &mut Fetch, apis: &Apis, site: &Site) -> Option<Digest> {
         let named = self.desired.spec.references.iter().map(|(kind, name)| (*kind, name.as_str()));
         let inputs = fetch.inputs.named(named.collect(), &site.cluster.at_hub(), &self.id.namespace).await.ok()?;
@@ -100,6 +103,8 @@ fn names_tests(spec: &AppSpec) -> bool {
     !spec.named_tests().is_empty()
 }
 
-fn digest(surroundings: Option<Digest>, heads: &Heads, paths: &[Vec<String>]) -> Option<String> {
-    Some(Hasher::default().digest(surroundings?).digest(heads.mark(paths)?).finish().to_string())
+fn digest(surroundings: Option<Digest>, heads: &Heads, paths: &[Vec<String>], downloads: &[String]) -> Option<String> {
+    let mut hasher = Hasher::default();
+    hasher.digest(surroundings?).digest(heads.mark(paths)?);
+    Some(downloads.iter().fold(&mut hasher, |hasher, sum| hasher.text(sum)).finish().to_string())
 }

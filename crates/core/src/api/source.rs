@@ -212,6 +212,11 @@ impl Source {
         self.origins().find_map(|(_, origin)| origin.remote())
     }
 
+    /// Whether its files are on a server, and not in git.
+    pub fn is_download(&self) -> bool {
+        self.git.is_none() && self.remote().is_some()
+    }
+
     /// The Secret that holds the origin's credentials.
     pub fn secret_ref(&self) -> Option<&SecretRef> {
         self.remote()?.secret_ref

@@ -64,7 +64,7 @@ pub struct AppStatus {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Basis {
-    /// Of the spec, its ConfigMaps and Secrets, what is at `paths`, and for a chart the cluster's APIs.
+    /// Of the spec, its ConfigMaps and Secrets, what is at `paths`, its downloads, and for a chart the cluster's APIs.
     pub digest: String,
     /// For each git origin, the files and folders that were read. An empty one is the whole repository.
     pub paths: Vec<Vec<String>>,

@@ -60,6 +60,15 @@ impl Isolation {
     /// As [`render`](crate::render()), always confined, for an App as the cluster holds it. Memory is shared fairly
     /// between Apps' namespaces.
     pub fn render(&self, request: &Request, app: Value) -> Result<Rendered, Unrendered> {
+        self.run(request, app, Task::Render)
+    }
+
+    /// Downloads and verifies those of the App's sources that are on a web server or in a registry, and gives their sums.
+    pub fn downloads(&self, request: &Request, app: Value) -> Result<Vec<String>, Unrendered> {
+        self.run(request, app, Task::Download).map(|rendered| rendered.reads.downloads)
+    }
+
+    fn run(&self, request: &Request, app: Value, task: fn(Value) -> Task) -> Result<Rendered, Unrendered> {
         let tenant = app["metadata"]["namespace"].as_str().unwrap_or_default().to_owned();
         let (since, mut lent) = (request.fresh_since.unwrap_or_else(Instant::now), Vec::new());
         let lend = |asked: Value| {
@@ -72,7 +81,7 @@ impl Isolation {
             lent.push((mirror, snapshot));
             Ok(json!(loan))
         };
-        match self.processes.run(request, &tenant, Task::Render(app), |to, from| converse(to, from, request, lend)) {
+        match self.processes.run(request, &tenant, task(app), |to, from| converse(to, from, request, lend)) {
             Ok(outcome) => Ok(outcome?),
             Err(Silence(failure, crowded_out)) => {
                 Err(Unrendered { problems: whole(failure.message, &failure.remedy), crowded_out })

@@ -43,6 +43,8 @@ pub struct Job {
 pub enum Task {
     /// Of this App.
     Render(Value),
+    /// For this App: an end whose reads have the downloads alone.
+    Download(Value),
     /// Its one line is the errand's outcome.
     Errand(Box<Errand>),
 }
@@ -108,9 +110,9 @@ pub fn send(mut output: impl Write, message: &impl Serialize) -> io::Result<()> 
 
 /// None at the end of the input, and for a line that was cut short.
 pub fn receive<T: DeserializeOwned>(mut input: impl BufRead) -> Option<T> {
-    let mut line = Vec::new();
-    input.read_until(b'\n', &mut line).ok()?;
-    serde_json::from_slice(&line).ok()
+    let mut line = String::new();
+    input.read_line(&mut line).ok()?;
+    serde_json::from_str(&line).ok()
 }
 
 /// One App's objects may take this fraction of the renders' memory. The controller holds them, and copies of them.

@@ -13,7 +13,8 @@ use serde_json::Value;
 use super::wire::{self, Job, Line, REMEDY, RESULT_SHARE, Reply, Task, whole};
 use crate::host::{Failure, Host};
 use crate::limits::MIB;
-use crate::{ClusterFacts, Lender, Link, LookUp, Rendered, Request, Unanswered, app_of_object, render};
+use crate::render::downloads;
+use crate::{ClusterFacts, Lender, Link, LookUp, Reads, Rendered, Request, Unanswered, app_of_object, render};
 
 const GONE: &str = "the controller does not answer";
 
@@ -70,11 +71,13 @@ pub fn serve_render(input: impl Read + Send + 'static, output: impl Write + Send
         ..Request::default()
     };
     let speak = || controller.lock().map_err(|error| io::Error::other(error.to_string()));
-    let app = match job.task {
-        Task::Render(app) => app,
+    let rendered = match job.task {
+        Task::Render(app) => app_of_object(app).and_then(|app| render(&request, Some(&app), &|_| {})),
+        Task::Download(app) => app_of_object(app)
+            .and_then(|app| downloads(&request, &app))
+            .map(|downloads| Rendered { reads: Reads { downloads, ..Reads::default() }, ..Rendered::default() }),
         Task::Errand(errand) => return wire::send(&mut speak()?.0, &errand.run(&Host::new(&request, &|_| {}))),
     };
-    let rendered = app_of_object(app).and_then(|app| render(&request, Some(&app), &|_| {}));
     let rendered = rendered.and_then(|rendered| within(job.memory / RESULT_SHARE, rendered));
     let (output, _) = &mut *speak()?;
     lines(rendered).try_for_each(|line| wire::send(&mut *output, &line))

@@ -18,6 +18,8 @@ pub struct Fetched {
     /// What to call it in messages. It holds no credentials.
     pub label: String,
     pub commit: Option<Commit>,
+    /// For a download: the SHA-256 of the file, or of the artifact's manifest.
+    pub sum: Option<String>,
     /// Whether a signature vouches for it.
     pub is_verified: bool,
     /// The web server or registry that it came from. A chart's dependencies on that server get the same credentials.
@@ -36,6 +38,7 @@ impl Fetched {
             label: path.to_string_lossy().into_owned(),
             path,
             commit: None,
+            sum: None,
             is_verified: false,
             repository: None,
             tree: None,

@@ -165,6 +165,10 @@ pub fn is_web_page(bytes: &[u8]) -> bool {
 
 /// Makes a folder of an archive, and a file of anything else.
 pub fn store(bytes: &[u8], path: Option<&str>, label: &str) -> Result<Fetched, Failure> {
+    Ok(Fetched { sum: Some(sha256(bytes)), ..unpack(bytes, path, label)? })
+}
+
+fn unpack(bytes: &[u8], path: Option<&str>, label: &str) -> Result<Fetched, Failure> {
     let tree = Tree::new()?;
     let (message, remedy) = match () {
         _ if zip::is_zip(bytes) => {

@@ -12,5 +12,5 @@ mod unstable;
 mod value;
 mod values_from;
 
-pub use self::sources::{has_charts, needs_cluster, read_objects, render, unread_checkout};
+pub use self::sources::{downloads, has_charts, needs_cluster, read_objects, render, unread_checkout};
 pub use self::value::{read_value, read_value_with};

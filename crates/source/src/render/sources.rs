@@ -112,6 +112,16 @@ pub fn render(
     Ok(Rendered { manifests, warnings, notes, commit, author, signers, commits, reads, unstable, charts, found: None })
 }
 
+/// What [`Reads::downloads`](crate::Reads::downloads) would be after a render. It verifies as that does, and renders nothing.
+pub fn downloads(request: &Request, app: &AppFile) -> Result<Vec<String>, Vec<Problem>> {
+    let host = Host::new(request, &|_| {});
+    let sum = |(index, source)| match origin::fetch(&host, source, Some(app.folder())) {
+        Ok(fetched) => Ok(fetched.sum.unwrap_or_default()),
+        Err(failure) => Err(vec![failure.at(&app.place_of(&format!("/sources/{index}")))]),
+    };
+    app.spec.sources.iter().enumerate().filter(|(_, source)| source.is_download()).map(sum).collect()
+}
+
 /// Reads objects to judge rather than to apply: exactly as written, and with or without a name.
 pub fn read_objects(files: &[String]) -> Result<Vec<Manifest>, Vec<Problem>> {
     let request = Request { files: files.to_vec(), ..Request::default() };
@@ -214,7 +224,11 @@ impl Renderer<'_> {
     }
 
     fn fetch(&self, source: &Source, app_folder: Option<&Path>) -> Result<Fetched, Failure> {
+        let lender = self.host.request.lender.as_ref().map(|lender| (lender, lender.reads().is_open_ended));
         let fetched = origin::fetch(self.host, source, app_folder)?;
+        if let Some(((lender, was_open_ended), sum)) = lender.zip(fetched.sum.as_ref()) {
+            lender.note_download(sum, was_open_ended);
+        }
         if let Some((git, commit)) = source.git.as_ref().zip(fetched.commit.as_ref()) {
             self.commits.borrow_mut().insert(origin::followed(git, commit), commit.id.clone());
         }

@@ -1,6 +1,7 @@
 //! Shared sources, webhooks, commit statuses and verified sources, against a real Gitea.
 
 use lockage_sandbox::testing::gitea::{Gitea, PASSWORD};
+use lockage_sandbox::testing::registry::Registry;
 
 use super::*;
 use crate::case::finish;
@@ -202,6 +203,33 @@ fn an_app_is_rendered_again_only_when_something_that_it_reads_has_changed() {
     until("drift is still repaired", || case.exists("configmap/overlay"));
     case.on_app("linked", "reconcile").exits(0);
     assert!(readings(&controller, "rendered") > 0);
+}
+
+#[test]
+fn an_artifact_is_rendered_again_only_when_its_tag_has_moved() {
+    let case = Case::tenant("downloads");
+    let Some(registry) = Registry::start(case.dir()) else { return };
+    let push = |value: &str| {
+        case.write("map.json", setting("pulled", value));
+        finish(&mut case.program("tar", "czf layer.tgz map.json")).exits(0);
+        registry.push("latest", fs::read(case.dir().join("layer.tgz")).unwrap());
+    };
+    push("1");
+    case.create(&[secret("login", json!({"username": "me", "password": "hunter2"}))]);
+    let oci = json!({"url": format!("oci://{}/shop", registry.address), "secretRef": {"name": "login"}});
+    case.put_app("a", json!({"sources": [{"oci": oci}], "interval": "1s"}));
+    let controller = case.controller("--allow-loopback");
+    case.status_when("a", "it has settled", |it| it["basis"].is_object() && condition(it, "Ready")["status"] == "True");
+    assert!(controller.terminate());
+
+    let controller = case.controller("--allow-loopback");
+    until("intervals pass", || readings(&controller, "unchanged") >= 2);
+    assert_eq!(readings(&controller, "rendered"), 0);
+    push("2");
+    case.comes_to_have("pulled", "2");
+    case.status_when("a", "it has a new basis", |it| it["basis"]["revision"] == 2);
+    drop(registry);
+    explains(&case.reaches("a", "SourceFailed"), "cannot fetch");
 }
 
 #[test]

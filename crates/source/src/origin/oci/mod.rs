@@ -91,6 +91,7 @@ pub fn fetch(
         let label = format!("{label}{}{reference}", if reference.contains(':') { '@' } else { ':' });
         Ok(Fetched {
             commit: commit(&manifest),
+            sum: Some(digest.trim_start_matches("sha256:").to_owned()),
             is_verified: keys.is_some(),
             ..Fetched::select(tree, origin.path.as_deref(), &label)?
         })
