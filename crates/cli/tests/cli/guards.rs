@@ -149,7 +149,7 @@ fn what_is_not_to_be_pruned_is_let_go() {
 #[test]
 fn a_dead_api_or_conversion_webhook_affects_only_its_own_kinds() {
     let sandbox = Sandbox::start(Options::default());
-    let case = Case::on(&sandbox, "dead");
+    let case = Case::on(&sandbox, "dead").with_tools();
     let beta = widget("convert", "converted").with("/apiVersion", "convert.example.com/v1beta1");
     case.create(&[crd("dead", false), crd("convert", false)]);
     until("the kinds are served", || case.kubectl("api-versions").matches(".example.com/v1\n").count() == 2);
@@ -164,6 +164,12 @@ fn a_dead_api_or_conversion_webhook_affects_only_its_own_kinds() {
     let conversion = json!({"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"service": nowhere}}});
     case.patch("crd/widgets.convert.example.com", json!({"spec": {"conversion": conversion}}));
     until("both are down", || case.run("status").out.matches("Unreadable").count() == 2);
+
+    // A chart that took the group for absent would leave its objects out, and they would be pruned.
+    let asks = map("asks").with("/metadata/name", "has-{{ .Capabilities.APIVersions.Has `dead.example.com/v1` }}");
+    case.write("chart/Chart.yaml", "{apiVersion: v2, name: asks, version: 1.0.0}");
+    case.write("chart/templates/asks.yaml", asks.to_string());
+    assert!(case.run("plan -a asks --chart chart").exits(0).out.contains("has-true"));
 
     case.source(&[map("a").with("/data/key", "new")]);
     let changes = [

@@ -69,8 +69,10 @@ impl Chart {
             command.args((!host.helm_tests).then_some("--skip-tests")).args(self.with_crds.then_some("--include-crds"));
             // With it set, Helm prints the manifests, Secrets and all, beside an error.
             command.env_remove("HELM_DEBUG").args(&values.arguments);
-            // Collecting the garbage of its own start is a quarter of what Helm does for a small chart.
-            command.envs((self.contents.bytes < SMALL).then_some(("GOGC", "400")));
+            if self.contents.bytes < SMALL {
+                // Collecting the garbage of its own start, and idling on other cores, is a third of Helm's work.
+                command.envs([("GOGC", "400"), ("GOMAXPROCS", "1")]);
+            }
             connect(&mut command);
             let output = host.run(&mut command, values.input.as_bytes(), "check the chart and its values");
             let output = output.map_err(|it| Failure { message: it.message.replace(DEBUG_ADVICE, ""), ..it })?;

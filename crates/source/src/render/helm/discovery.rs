@@ -43,6 +43,11 @@ pub fn apis<'a>(cluster: &'a Capabilities, group: &str, version: &str) -> impl I
     cluster.apis.iter().filter(move |api| api.group == group && api.version == version)
 }
 
+/// In this form Helm takes a group that does not answer for one that is absent, and a chart would leave objects out.
+pub fn may_aggregate(cluster: &Capabilities, accepted: &str) -> bool {
+    cluster.silent.is_empty() && accepted.split(',').any(|it| it == AGGREGATED)
+}
+
 /// The answer to `/api`, which has the core group, or to `/apis`, in the form [`AGGREGATED`].
 pub fn aggregated(cluster: &Capabilities, is_core: bool) -> Value {
     let part = |(name, kind)| json!({"subresource": name, "responseKind": {"kind": kind}, "verbs": ["get"]});
@@ -55,9 +60,8 @@ pub fn aggregated(cluster: &Capabilities, is_core: bool) -> Value {
     };
     let item = |(group, versions): (&str, Vec<&str>)| {
         let version = |version| {
-            let freshness = if is_silent(cluster, group, version) { "Stale" } else { "Current" };
             let resources = Vec::from_iter(apis(cluster, group, version).map(resource));
-            json!({"version": version, "freshness": freshness, "resources": resources})
+            json!({"version": version, "freshness": "Current", "resources": resources})
         };
         json!({"metadata": {"name": group}, "versions": Vec::from_iter(versions.into_iter().map(version))})
     };

@@ -91,7 +91,8 @@ impl Server {
     async fn respond(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
         let path = request.uri().path().strip_prefix(&self.prefix).filter(|_| request.method() == Method::GET);
         let accepted = request.headers().get(header::ACCEPT).and_then(|it| it.to_str().ok()).unwrap_or_default();
-        let aggregates = matches!(path, Some("/api" | "/apis")) && accepted.split(',').any(|it| it == AGGREGATED);
+        let aggregates =
+            matches!(path, Some("/api" | "/apis")) && discovery::may_aggregate(&self.capabilities, accepted);
         let answer = match path.map(str::to_owned) {
             Some(path) if aggregates => Some(Ok(Some(discovery::aggregated(&self.capabilities, path == "/api")))),
             Some(path) => tokio::task::spawn_blocking(move || self.get(&path)).await.ok(),
