@@ -69,6 +69,23 @@ fn requests_follow_the_change_and_not_the_size_of_the_app() {
 }
 
 #[test]
+fn an_app_whose_inventory_is_in_chunks_asks_for_everything_once() {
+    let case = Case::new("chunked");
+    let maps = (0..260).map(|index| map(&format!("part{index}")));
+    case.source(&Vec::from_iter(maps.chain([secret("only", json!({"key": "s3cr3t-value"}))])));
+    case.run("apply --yes --no-wait --no-preflight").exits(0);
+    case.patch("configmap/part259", json!({"data": {"key": "drifted"}}));
+
+    let requests = cost(&case, || drop(case.run("plan -o json").exits(0)));
+    let reads =
+        |resource: &str, verb: &str| requests.iter().filter(|it| it.resource == resource && it.verb == verb).count();
+    // The head and its chunk, and the key and the one Secret.
+    assert_eq!([reads("configmaps", "get"), reads("secrets", "get")], [2, 2], "{requests:#?}");
+    assert_eq!([reads("configmaps", "list"), reads("secrets", "list")], [1, 0], "{requests:#?}");
+    case.apply("").exits(0).reports("Succeeded", &["update ConfigMap/part259"]);
+}
+
+#[test]
 fn a_settled_crd_is_known_by_its_metadata_until_anything_writes_it() {
     let case = Case::new("settled");
     let definitions = [crd("settled", false), crd("settled-too", false)];

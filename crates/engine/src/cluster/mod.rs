@@ -10,7 +10,7 @@ mod reporter;
 mod stream;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, MutexGuard};
 
 use bytes::Bytes;
 use jiff::Timestamp;
@@ -21,7 +21,6 @@ use lockage_client::{Client, Discovery, Fence};
 pub(crate) use lockage_client::{Listing, first_page};
 use lockage_core::object::mask::Secrets;
 use lockage_core::object::refusal::Refusal;
-use lockage_core::record::Inventory;
 use lockage_core::release::chart::Capabilities;
 use lockage_core::{AppId, GroupKind, Object, ObjectRef};
 use serde::de::DeserializeOwned;
@@ -49,8 +48,6 @@ pub struct Cluster {
     apis: Arc<OnceCell<Capabilities>>,
     keeps_apis: bool,
     lists: Option<Arc<SharedLists>>,
-    /// An inventory that was read ahead, with its app and the resource version of its head.
-    inventory: Arc<Mutex<Option<(AppId, String, Inventory)>>>,
     /// Those of a kubeconfig from a Secret, which every run masks.
     credentials: Arc<[String]>,
     hub: Option<Arc<Hub>>,
@@ -90,7 +87,6 @@ impl Cluster {
             apis: Arc::default(),
             keeps_apis: false,
             lists: None,
-            inventory: Arc::default(),
             credentials: Arc::default(),
             hub: None,
             relay: None,
@@ -231,16 +227,6 @@ impl Cluster {
 
     pub(crate) fn scouting(&self) -> Self {
         Self { client: self.client.prefetching(), ..self.clone() }
-    }
-
-    /// Spares whoever reads the same `version` of the app's record next the decoding of it.
-    pub(crate) fn leave_inventory(&self, app: AppId, version: String, inventory: Inventory) {
-        *locked(&self.inventory) = Some((app, version, inventory));
-    }
-
-    pub(crate) fn take_inventory(&self, app: &AppId, version: &str) -> Option<Inventory> {
-        let (of, at, inventory) = locked(&self.inventory).take()?;
-        (of == *app && at == version).then_some(inventory)
     }
 
     pub(crate) fn forget_reads_ahead(&self) {

@@ -9,6 +9,6 @@ mod users;
 mod watch;
 
 pub use self::evidence::{Evidence, needs_owned};
-pub use self::observer::{Collection, Observer, Query, member_list};
+pub use self::observer::{Observer, Query, member_list};
 pub use self::users::{Users, users};
 pub use self::watch::{Signal, Subject, Watcher};

@@ -79,6 +79,11 @@ pub async fn put(cluster: &Cluster, app: &AppId, storage: Storage, bytes: &[u8])
     Ok(blob)
 }
 
+/// Sends now the reads that [`get`] will make.
+pub fn send_ahead(cluster: &Cluster, app: &AppId, storage: Storage, blob: &Blob) {
+    chunk_names(app, blob).for_each(|name| cluster.send_ahead(storage.get(app, &name)));
+}
+
 /// None if a chunk is missing.
 pub async fn get(cluster: &Cluster, app: &AppId, storage: Storage, blob: &Blob) -> Result<Option<Vec<u8>>, Error> {
     let reads = chunk_names(app, blob).map(async |name| storage.read(cluster, app, &name).await);

@@ -27,9 +27,16 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8], largest: u64) -> Result<T, Stri
         Err(error) => Err(format!("it does not decompress ({error})")),
         Ok(size) if size as u64 > largest => Err(format!("it expands past {} MiB", largest >> 20)),
         Ok(_) => {
-            serde_json::from_slice(&json).map_err(|error| format!("its JSON is wrong at column {}", error.column()))
+            let wrong_at = |column: usize| format!("its JSON is wrong at column {column}");
+            let json = str::from_utf8(&json).map_err(|error| wrong_at(error.valid_up_to() + 1))?;
+            serde_json::from_str(json).map_err(|error| wrong_at(error.column()))
         }
     }
+}
+
+/// Whether these make the path of an object, and of nothing else.
+pub fn is_addressable(id: &ObjectRef, version: &str, plural: &str) -> bool {
+    id.is_addressable() && [version, plural].iter().all(|step| !step.contains('/') && !step.starts_with('.'))
 }
 
 /// What turns one inventory into another. From an empty one, it is the whole inventory.
@@ -53,12 +60,7 @@ impl Changes {
     }
 
     pub fn apply(self, inventory: &mut Inventory) -> Result<(), String> {
-        let segment = |text: &str| !text.contains('/') && !text.starts_with('.');
-        if let Some((id, _)) = self
-            .put
-            .iter()
-            .find(|(id, entry)| !(id.is_addressable() && segment(&entry.version) && segment(&entry.plural)))
-        {
+        if let Some((id, _)) = self.put.iter().find(|(id, entry)| !is_addressable(id, &entry.version, &entry.plural)) {
             return Err(format!("it lists {id:?}, which is no object's name"));
         }
         for id in &self.drop {

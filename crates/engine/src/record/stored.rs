@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 
 use super::blob::{self, Storage};
 use super::codec::{self, Changes};
+use super::collections::Collection;
 use super::parts::{head_name, key_name, metadata, random_id, unencodable};
 use super::renders;
 use crate::cluster::{Call, Cluster, Endpoint, PatchType};
@@ -26,6 +27,8 @@ const FORMAT: u32 = 1;
 
 /// The head holds this many changed entries, or up to an eighth of the inventory, before the base is written anew.
 const RECENT_ENTRIES: std::ops::RangeInclusive<usize> = 256..=4000;
+/// More than this would swell a head, which is written several times in a run.
+const MOST_COLLECTIONS: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 struct Head {
@@ -36,6 +39,9 @@ struct Head {
     rules: Rules,
     /// The inventory, less the head's own changes to it.
     base: Option<Blob>,
+    /// Those of the inventory, so that a plan can ask for them while it still reads `base`. Only ever a hint.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    collections: Vec<Collection>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     owner: Option<String>,
     #[serde(default, rename = "ownerId", skip_serializing_if = "Option::is_none")]
@@ -68,14 +74,33 @@ pub struct Stored {
     pub fleet: FleetRecord,
     /// The head's resource version, if there is a head.
     version: Option<String>,
-    /// With its bytes, which take a small part of the memory of what they hold.
-    base: Option<(Blob, Arc<[u8]>)>,
+    base: Option<Base>,
     writer: String,
 }
+
+/// With its bytes, which take a small part of the memory of what they hold.
+type Base = (Blob, Arc<[u8]>);
 
 async fn read_head(cluster: &Cluster, app: &AppId) -> Result<Option<Object>, Error> {
     let found = cluster.find(&Storage::ConfigMap.get(app, &head_name(app))).await;
     found.map_err(Error::doing(format!("read the record of {app}")))
+}
+
+/// That of `head`, whose base is `blob`. None if a chunk is missing.
+async fn read_inventory(
+    cluster: &Cluster,
+    app: &AppId,
+    head: &Object,
+    blob: Option<Blob>,
+) -> Result<Option<(Inventory, Option<Base>)>, Error> {
+    let (mut inventory, mut base) = (Inventory::new(), None);
+    if let Some(blob) = blob {
+        let Some(bytes) = blob::get(cluster, app, Storage::ConfigMap, &blob).await? else { return Ok(None) };
+        change(app, &mut inventory, &bytes)?;
+        base = Some((blob, bytes.into()));
+    }
+    change(app, &mut inventory, &BASE64_STANDARD.decode(text(&head["binaryData"]["recent"])).unwrap_or_default())?;
+    Ok(Some((inventory, base)))
 }
 
 /// The apps that have a record in `namespace`, or in any if it is empty.
@@ -130,18 +155,7 @@ impl Stored {
                 }
                 stored.version = Some(object.resource_version().to_owned());
                 let head = parse_head(app, &object)?;
-                if let Some(blob) = head.base {
-                    let Some(bytes) = blob::get(cluster, app, Storage::ConfigMap, &blob).await? else { continue };
-                    stored.base = Some((blob, bytes.into()));
-                }
-                let inventory = match cluster.take_inventory(app, object.resource_version()) {
-                    Some(inventory) => inventory,
-                    None => {
-                        let recent = BASE64_STANDARD.decode(text(&object["binaryData"]["recent"])).unwrap_or_default();
-                        let mut inventory = stored.base_inventory()?;
-                        change(app, &mut inventory, &recent).map(|()| inventory)?
-                    }
-                };
+                let Some((inventory, base)) = read_inventory(cluster, app, &object, head.base).await? else { continue };
                 stored.record = Record {
                     revisions: head.revisions,
                     rules: head.rules,
@@ -150,7 +164,7 @@ impl Stored {
                     signers: head.signers,
                 };
                 (stored.owner, stored.inherited, stored.renders) = (head.owner, head.inherited, head.renders);
-                stored.hub_app = head.hub_app;
+                (stored.hub_app, stored.base) = (head.hub_app, base);
                 stored.fleet = head.fleet.unwrap_or_default();
                 return Ok(stored);
             }
@@ -163,16 +177,17 @@ impl Stored {
         Self::load(&cluster.scouting(), app).await
     }
 
-    /// For one that was loaded ahead, and is done with: the plan need not decode it again.
-    pub fn leave_for_plan(self, cluster: &Cluster) {
-        if let Some(version) = self.version {
-            cluster.leave_inventory(self.app, version, self.record.inventory);
+    /// Where the app's members are, as soon as that is known. Its plan is given the same answers, if it follows soon.
+    pub async fn collections_ahead(cluster: &Cluster, app: &AppId) -> Result<Vec<Collection>, Error> {
+        let scout = cluster.scouting();
+        let Some(object) = read_head(&scout, app).await? else { return Ok(Vec::new()) };
+        let Head { base, collections, .. } = parse_head(app, &object)?;
+        if let Some(base) = base.as_ref().filter(|_| !collections.is_empty()) {
+            blob::send_ahead(cluster, app, Storage::ConfigMap, base);
+            return Ok(collections);
         }
-    }
-
-    fn base_inventory(&self) -> Result<Inventory, Error> {
-        let mut base = Inventory::new();
-        self.base.iter().try_for_each(|(_, bytes)| change(&self.app, &mut base, bytes)).map(|()| base)
+        let read = read_inventory(&scout, app, &object, base).await?;
+        Ok(read.map(|(inventory, _)| Collection::all_in(&inventory)).unwrap_or_default())
     }
 
     /// What the charts of revision `number` were rendered from, and to.
@@ -200,7 +215,8 @@ impl Stored {
         self.renders.retain(|number, _| self.record.revisions.iter().any(|revision| revision.number == *number));
         self.fleet.trim(&self.record.revisions);
         let Self { app, record, .. } = &*self;
-        let base = self.base_inventory()?;
+        let mut base = Inventory::new();
+        self.base.iter().try_for_each(|(_, bytes)| change(app, &mut base, bytes))?;
         let (mut recent, in_base) = (Changes::between(&base, &record.inventory), base.len());
         drop(base);
         if recent.count() > (in_base / 8).clamp(*RECENT_ENTRIES.start(), *RECENT_ENTRIES.end()) {
@@ -208,6 +224,7 @@ impl Stored {
             self.base = Some((blob::put(cluster, app, Storage::ConfigMap, &whole).await?, whole.into()));
             recent = Changes::default();
         }
+        let collections = self.base.as_ref().map(|_| Collection::all_in(&self.record.inventory));
         let head = Head {
             writer: self.writer.clone(),
             owner: self.owner.clone(),
@@ -220,6 +237,7 @@ impl Stored {
             revisions: self.record.revisions.clone(),
             rules: self.record.rules.clone(),
             base: self.base.as_ref().map(|(blob, _)| blob.clone()),
+            collections: collections.filter(|all| all.len() <= MOST_COLLECTIONS).unwrap_or_default(),
         };
         let (app, endpoint) = (&self.app, Storage::ConfigMap.endpoint());
         let mut object = Object(json!({
