@@ -157,7 +157,7 @@ pub(super) fn check_object<Spec: DeserializeOwned + Default>(
     }
     let mut spec = app.get_mut("spec").map_or_else(|| json!({}), Value::take);
     let misfits = schema::check(&mut spec, of_spec.as_value(), "/spec");
-    let spec: Spec = serde_json::from_value(spec).unwrap_or_else(|error| {
+    let spec = Spec::deserialize(&spec).unwrap_or_else(|error| {
         if misfits.is_empty() {
             faults.push(FieldProblem::new("/spec", format!("the spec cannot be read: {error}"), "correct it"));
         }
