@@ -48,7 +48,7 @@ impl Apps {
     /// Passes an App on to its task, or gives what a task for it begins with.
     pub fn put(&self, app: &Object) -> Option<(AppId, Arc<Slot>, Arc<Desired>)> {
         let _intake = locked(&self.intake);
-        let id = AppId { namespace: app.namespace().to_owned(), name: app.name().to_owned() };
+        let id = app.app_id();
         self.introduce(&id, Some(app));
 
         let slot = locked(&self.slots).get(&id).cloned();

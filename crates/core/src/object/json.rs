@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::object::id::{GroupKind, ObjectRef, split_api_version};
+use crate::object::id::{AppId, GroupKind, ObjectRef, split_api_version};
 
 /// Any object, as JSON. Reading a field that is absent or of the wrong type gives an empty value, never a panic.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,11 @@ impl Object {
 
     pub fn id(&self) -> ObjectRef {
         ObjectRef::new(self.group(), self.kind(), self.namespace(), self.name())
+    }
+
+    /// For an App or a Fleet: the app that it stands for.
+    pub fn app_id(&self) -> AppId {
+        AppId { namespace: self.namespace().to_owned(), name: self.name().to_owned() }
     }
 
     pub fn name(&self) -> &str {

@@ -20,7 +20,7 @@ use super::{adopt, reviewer};
 use crate::cluster::{Endpoint, WINDOW};
 use crate::error::Error;
 use crate::event::Event;
-use crate::status::revisions::manifests_of;
+use crate::record::manifests::manifests_of;
 
 /// A Secret that was edited, or that leaves, no longer tells what it held. Other members may still hold that, and the active
 /// revision knows it.

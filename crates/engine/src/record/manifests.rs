@@ -107,3 +107,22 @@ pub async fn load(cluster: &Cluster, app: &AppId, revision: &Revision) -> Result
     content.manifests = manifests.into_values().collect();
     Ok(content)
 }
+
+/// Unmasked. `cluster` learns what must not be shown of them.
+pub async fn manifests_of(
+    cluster: &Cluster,
+    app: &AppId,
+    record: &Record,
+    number: u64,
+) -> Result<BTreeMap<ObjectRef, Manifest>, Error> {
+    let revision = record.revisions.iter().find(|revision| revision.number == number).ok_or_else(|| {
+        Error::Impossible(format!("{app} has no revision {number}; `lockage history` lists those that are kept"))
+    })?;
+    let content = load(cluster, app, revision).await?;
+    let mut secrets = cluster.secrets();
+    for manifest in &content.manifests {
+        secrets.learn(&manifest.object);
+        manifest.confidential.iter().for_each(|value| secrets.add(value));
+    }
+    Ok(content.manifests.into_iter().map(|manifest| (manifest.object.id(), manifest)).collect())
+}

@@ -7,7 +7,7 @@ mod logs;
 mod overview;
 mod remote;
 mod resource;
-pub(crate) mod revisions;
+mod revisions;
 
 pub use self::health::{MemberStatus, follow, member_statuses, record, status};
 pub use self::inspect::{Descendant, Glance, descendants, glances};

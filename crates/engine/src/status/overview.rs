@@ -121,10 +121,9 @@ pub fn overviews<'a>(cluster: &'a Cluster, namespace: &'a str) -> BoxFuture<'a, 
             Err(refusal) if refusal.code == 404 => Ok(Vec::new()),
             listed => listed,
         };
-        let id_of = |app: &Object| AppId { namespace: app.namespace().into(), name: app.name().into() };
         // A record here that has the name of a remote App is another app.
         let (remote, local): (Vec<_>, Vec<_>) = listed.iter().flatten().partition(|app| is_remote(app));
-        let mut apps: BTreeMap<_, _> = local.into_iter().map(|app| (id_of(app), app)).collect();
+        let mut apps: BTreeMap<_, _> = local.into_iter().map(|app| (app.app_id(), app)).collect();
         let of_stored = |stored: &Stored| {
             let app = listed.as_ref().map(|_| apps.get(&stored.app).copied());
             standing(cluster, &stored.record, stored.owner.is_some(), app)

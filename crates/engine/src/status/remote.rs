@@ -1,9 +1,9 @@
 //! An App of a remote cluster as its own status has it, for views that do not go to that cluster.
 
+use lockage_core::Object;
 use lockage_core::app::{AppStatus, Destination};
 use lockage_core::health::Health;
 use lockage_core::object::text;
-use lockage_core::{AppId, Object};
 use serde::Deserialize;
 
 use super::inspect::Glance;
@@ -20,7 +20,7 @@ pub fn glance(app: &Object) -> Glance {
     let health = status.health.unwrap_or(Health::Unknown);
     let trouble = status.conditions.iter().find(|condition| condition.kind == "Healthy" && !condition.holds());
     let trouble = trouble.map(|condition| format!(": {}", condition.message)).unwrap_or_default();
-    let (id, active) = (AppId { namespace: app.namespace().into(), name: app.name().into() }, status.history.first());
+    let (id, active) = (app.app_id(), status.history.first());
     Glance {
         revision: status.revision.unwrap_or_default(),
         health,

@@ -52,7 +52,9 @@ pub async fn detail(cluster: &Cluster, app: &AppId, id: &ObjectRef) -> Result<De
         None => Ok((Vec::new(), 0)),
     };
     let entries = Vec::from_iter(record.inventory.get_key_value(id));
-    let own = member_statuses(cluster, app, &record, &entries, |_| {}).await?.pop().map(|it| it.resource);
+    let own = member_statuses(cluster, app, &record, &entries, |_| {}).await;
+    let own = own.inspect_err(|error| cluster.warn(&format!("its health is not known: {error}")));
+    let own = own.ok().and_then(|mut all| all.pop()).map(|it| it.resource);
     let is_confidential =
         |(id, entry): (&ObjectRef, &Entry)| id.gk() != kinds::SECRET && (entry.confidential || entry.outline.is_some());
     // What is no member has its fields from any of them.

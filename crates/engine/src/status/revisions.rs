@@ -13,26 +13,8 @@ use serde_json::Value;
 
 use crate::cluster::{Cluster, Endpoint};
 use crate::error::Error;
-use crate::record::{Stored, manifests};
-
-/// Unmasked. `cluster` learns what must not be shown of them.
-pub(crate) async fn manifests_of(
-    cluster: &Cluster,
-    app: &AppId,
-    record: &Record,
-    number: u64,
-) -> Result<BTreeMap<ObjectRef, Manifest>, Error> {
-    let revision = record.revisions.iter().find(|revision| revision.number == number).ok_or_else(|| {
-        Error::Impossible(format!("{app} has no revision {number}; `lockage history` lists those that are kept"))
-    })?;
-    let content = manifests::load(cluster, app, revision).await?;
-    let mut secrets = cluster.secrets();
-    for manifest in &content.manifests {
-        secrets.learn(&manifest.object);
-        manifest.confidential.iter().for_each(|value| secrets.add(value));
-    }
-    Ok(content.manifests.into_iter().map(|manifest| (manifest.object.id(), manifest)).collect())
-}
+use crate::record::Stored;
+use crate::record::manifests::manifests_of;
 
 /// Has `cluster` hide what is confidential in the app. Old Pods hold the values of the revision before, and a Secret may
 /// have been edited since.

@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::app::{headline, inspect};
-use super::made::{by_tone, id_of, in_words, own_objects};
+use super::made::{by_tone, in_words, own_objects};
 use crate::ui::context::{Context, in_own_run};
 
 #[derive(PartialEq)]
@@ -73,7 +73,7 @@ pub async fn index(context: Arc<Context>, cluster: Cluster) -> Result<(Index, Re
         own_objects(&cluster, "App", namespace, Call::metadata_list)
     );
     let problem = controlled.as_ref().err().map(|why| format!("{why}; those that have delivered nothing are left out"));
-    let controlled = controlled.iter().flatten().flatten().map(id_of);
+    let controlled = controlled.iter().flatten().flatten().map(|app| app.app_id());
     let apps = recorded.map_err(|error| error.to_string())?.into_iter().chain(controlled).collect();
     Ok((Index { apps, problem }, by_tone(Tone::Wait)))
 }

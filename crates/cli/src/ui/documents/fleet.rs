@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::app::awaited_plan;
-use super::made::{Made, by_tone, id_of, own_objects};
+use super::made::{Made, by_tone, own_objects};
 use crate::flow::controlled::Controlled;
 use crate::flow::exit::Failure;
 use crate::flow::fleet::Steered;
@@ -41,7 +41,7 @@ pub async fn fleets(context: Arc<Context>, cluster: Cluster) -> Result<(Value, R
     let listed = own_objects(&cluster, "Fleet", &context.namespace, |call| call).await;
     let mut rows = Vec::from_iter(listed.iter().flatten().flatten().map(|fleet| {
         let (desired, status) = stored(fleet);
-        (headline(&status, &standing(&cluster, &desired, &status)), id_of(fleet), status, seat_of(fleet))
+        (headline(&status, &standing(&cluster, &desired, &status)), fleet.app_id(), status, seat_of(fleet))
     }));
     rows.sort_by_key(|(headline, ..)| std::cmp::Reverse(headline.tone));
     let rows = rows.into_iter().map(|(headline, AppId { namespace, name }, StoredStatus { revision, targets, passed, .. }, seat)| {

@@ -45,7 +45,3 @@ pub async fn own_objects(
 pub fn in_words(standing: &Standing) -> Value {
     json!({"words": standing.words(), "why": standing.reasons().join("; ")})
 }
-
-pub fn id_of(object: &Object) -> AppId {
-    AppId { namespace: object.namespace().into(), name: object.name().into() }
-}

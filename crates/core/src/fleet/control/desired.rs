@@ -57,7 +57,7 @@ impl Desired {
         let spec = FleetSpec::deserialize(&fleet["spec"]).map_err(|error| format!("the spec cannot be read: {error}"));
         let lasting = spec.iter().map(|spec| FleetSpec { suspend: false, suspension: None, ..spec.clone() });
         Self {
-            id: AppId { namespace: fleet.namespace().into(), name: fleet.name().into() },
+            id: fleet.app_id(),
             uid: fleet.uid().into(),
             generation: fleet.generation().unwrap_or_default(),
             digest: Hasher::default().value(&json!(Vec::from_iter(lasting))).finish(),
