@@ -69,9 +69,18 @@ impl Seen {
 
     /// Lets go of the object, but for what explains a verdict that blocks, or renews one that expires.
     pub fn trim(&mut self) {
+        self.trim_unless(self.verdict.blocks);
+    }
+
+    /// The same for a plan. A workload is explained by its Pods, and a rollout that watches those sees it again.
+    pub fn trim_for_plan(&mut self) {
+        self.trim_unless(self.verdict.blocks && self.object.as_ref().is_some_and(|object| object.group() != "apps"));
+    }
+
+    fn trim_unless(&mut self, explains: bool) {
         match &mut self.object {
             _ if self.verdict.expires.is_some() || crate::health::is_overdue(&self.verdict) => {}
-            Some(object) if self.verdict.blocks => drop(object.take(&["metadata", "managedFields"])),
+            Some(object) if explains => drop(object.take(&["metadata", "managedFields"])),
             object => *object = None,
         }
     }

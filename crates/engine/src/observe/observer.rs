@@ -118,13 +118,11 @@ impl Observer {
         }
     }
 
-    /// What each query is, in their order. `keep` is shown each whole object, and says whether it is still needed.
-    pub async fn all(&self, queries: &[Query<'_>], keep: impl Fn(usize, &Seen) -> bool + Sync) -> Vec<Observed> {
+    /// What each query is, in their order. `trim` is given each whole object, and lets go of what is not needed.
+    pub async fn all(&self, queries: &[Query<'_>], trim: impl Fn(usize, &mut Seen) + Sync) -> Vec<Observed> {
         let reduce = |index: usize, mut observed: Observed| {
-            if let Observed::Present(seen) = &mut observed
-                && !keep(index, seen)
-            {
-                seen.trim();
+            if let Observed::Present(seen) = &mut observed {
+                trim(index, seen);
             }
             observed
         };

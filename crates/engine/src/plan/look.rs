@@ -178,7 +178,12 @@ async fn observe(
         }
         None => matches!(queries[index].id.gk(), kinds::SERVICE | kinds::STATEFUL_SET | kinds::CRD),
     };
-    let observed = observer.all(&queries, keep).await;
+    let trim = |index: usize, seen: &mut Seen| {
+        if !keep(index, seen) {
+            seen.trim_for_plan();
+        }
+    };
+    let observed = observer.all(&queries, trim).await;
     cluster.forget_reads_ahead();
     // One dropped connection may be one object's bad luck, but a plan made with no answers would be no plan.
     let silence = observed.iter().find_map(|observed| match observed {

@@ -152,10 +152,10 @@ async fn survey(
         .collect();
     let observer =
         Observer::new(cluster, app, rules, queries.iter().filter_map(|query| query.served.endpoint())).await?;
-    let learn = |_, seen: &lockage_core::plan::observed::Seen| {
+    let learn = |_, seen: &mut lockage_core::plan::observed::Seen| {
         seen.object.iter().for_each(|object| cluster.secrets().learn(object));
         seen.object.iter().for_each(&inspect);
-        false
+        seen.trim();
     };
     let looks = queries.chunks(together.max(1)).map(|some| observer.all(some, learn));
     let observed: Vec<Observed> = join_all(looks).await.into_iter().flatten().collect();

@@ -6,7 +6,7 @@
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
 use http::{Method, Request, Response, header};
@@ -38,6 +38,8 @@ struct Server {
     prefix: String,
     capabilities: Capabilities,
     reads: Arc<Reads>,
+    /// The aggregated answers to `/apis` and `/api`, for which Helm asks several times.
+    aggregated: [OnceLock<Bytes>; 2],
 }
 
 impl Proxy {
@@ -59,7 +61,8 @@ impl Proxy {
         fs::write(folder.path().join("cache"), "")?;
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-        let ((running, ended), server) = (oneshot::channel(), Arc::new(Server { prefix, capabilities, reads }));
+        let server = Arc::new(Server { prefix, capabilities, reads, aggregated: Default::default() });
+        let (running, ended) = oneshot::channel();
         std::thread::Builder::new().spawn(move || {
             runtime.spawn(server.serve(listener));
             let _ = runtime.block_on(ended);
@@ -91,10 +94,13 @@ impl Server {
     async fn respond(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
         let path = request.uri().path().strip_prefix(&self.prefix).filter(|_| request.method() == Method::GET);
         let accepted = request.headers().get(header::ACCEPT).and_then(|it| it.to_str().ok()).unwrap_or_default();
-        let aggregates =
-            matches!(path, Some("/api" | "/apis")) && discovery::may_aggregate(&self.capabilities, accepted);
+        if let Some(is_core) = path.filter(|path| matches!(*path, "/api" | "/apis")).map(|path| path == "/api")
+            && discovery::may_aggregate(&self.capabilities, accepted)
+        {
+            let make = || discovery::aggregated(&self.capabilities, is_core).to_string().into();
+            return Ok(response(200, AGGREGATED, self.aggregated[usize::from(is_core)].get_or_init(make).clone()));
+        }
         let answer = match path.map(str::to_owned) {
-            Some(path) if aggregates => Some(Ok(Some(discovery::aggregated(&self.capabilities, path == "/api")))),
             Some(path) => tokio::task::spawn_blocking(move || self.get(&path)).await.ok(),
             None => None,
         };
@@ -111,9 +117,7 @@ impl Server {
             Err(Unanswered { code: 403, message }) => status(403, "Forbidden", &message),
             Err(Unanswered { message, .. }) => status(503, "ServiceUnavailable", &message),
         };
-        let form = if aggregates { AGGREGATED } else { "application/json" };
-        let response = Response::builder().status(code).header(header::CONTENT_TYPE, form);
-        Ok(response.body(Full::from(body.to_string())).unwrap_or_default())
+        Ok(response(code, "application/json", body.to_string().into()))
     }
 
     fn get(&self, path: &str) -> Result<Option<Value>, Unanswered> {
@@ -150,4 +154,8 @@ impl Server {
             None => Ok(None),
         }
     }
+}
+
+fn response(code: u16, form: &str, body: Bytes) -> Response<Full<Bytes>> {
+    Response::builder().status(code).header(header::CONTENT_TYPE, form).body(body.into()).unwrap_or_default()
 }
