@@ -58,6 +58,7 @@ fn excerpt(text: &str, interesting: usize) -> String {
 
 /// The lines that differ, with two on either side.
 pub fn rows(old: &str, new: &str) -> Vec<(ChangeTag, String)> {
+    let is_end_changed = !old.is_empty() && !new.is_empty() && old.ends_with('\n') != new.ends_with('\n');
     let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let mut diff = Compact::new(Replace::new(Capture::new()), &old, &new);
     // Past the time limit the diff is still true, only not the shortest.
@@ -70,7 +71,11 @@ pub fn rows(old: &str, new: &str) -> Vec<(ChangeTag, String)> {
             hunk.iter().flat_map(|op| op.iter_changes(&old, &new)).map(|change| (change.tag(), change.value())),
         );
     }
-    rows.into_iter().map(|(tag, line)| (tag, line.strip_suffix('\n').unwrap_or(line).to_owned())).collect()
+    let shown = |tag, line: &str| match line.strip_suffix('\n') {
+        None if is_end_changed && tag != ChangeTag::Equal => format!("{line} (no line break)"),
+        bare => bare.unwrap_or(line).to_owned(),
+    };
+    rows.into_iter().map(|(tag, line)| (tag, shown(tag, line))).collect()
 }
 
 fn lines(page: &mut Page, old: &str, new: &str, verbose: bool) {
@@ -88,5 +93,20 @@ fn lines(page: &mut Page, old: &str, new: &str, verbose: bool) {
     }
     if rows.len() > most {
         page.plain(INDENT).dim(&format!("    and {} more lines; -v shows them", rows.len() - most)).end();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ChangeTag::{Delete, Equal, Insert};
+    use super::rows;
+
+    #[test]
+    fn a_last_line_break_shows_only_where_it_comes_or_goes() {
+        let three =
+            |old: &str, new: &str| [(Equal, "a".to_owned()), (Delete, old.to_owned()), (Insert, new.to_owned())];
+        assert_eq!(rows("a\nb", "a\nb\n"), three("b (no line break)", "b"));
+        assert_eq!(rows("a\nb\n", "a\nb"), three("b", "b (no line break)"));
+        assert_eq!(rows("a\nb", "a\nc"), three("b", "c"));
     }
 }
