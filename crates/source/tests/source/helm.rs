@@ -25,6 +25,23 @@ pub fn package(folder: &Folder, version: &str) -> String {
 }
 
 #[test]
+fn a_helmignore_counts_in_a_folder_and_not_in_a_package() {
+    let folder = Folder::with(&[]);
+    let files = [
+        ("c/Chart.yaml", CHART.to_owned()),
+        ("c/.helmignore", "*.sql\nci/\n".to_owned()),
+        ("c/init.sql", "read".to_owned()),
+        ("c/templates/a.yaml", config_map("file-{{ .Files.Get `init.sql` | default `ignored` }}")),
+        ("c/templates/ci/b.yaml", config_map("runner")),
+    ];
+    files.iter().for_each(|(name, text)| drop(folder.write(name, text)));
+    folder.exec("tar", &["czf", "c.tgz", "c"]);
+    let render = |chart| names(run(&Request { charts: vec![folder.arg(chart)], ..folder.request(&["helm"]) }));
+    assert_eq!(render("c"), ["file-ignored"]);
+    assert_eq!(render("c.tgz"), ["file-read", "runner"]);
+}
+
+#[test]
 fn a_created_chart_renders_with_hooks_crds_and_notes_but_no_tests() {
     let folder = Folder::with(&[]);
     folder.exec("helm", &["create", "web"]);

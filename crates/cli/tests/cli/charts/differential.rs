@@ -16,7 +16,7 @@ data:
   accounts: "{{ len (lookup "v1" "ServiceAccount" .Release.Namespace "").items }}"
   absent: "{{ empty (lookup "v1" "ConfigMap" .Release.Namespace "absent") }}"
   release: {{ .Release.Name }} by {{ .Release.Service }} on {{ .Capabilities.KubeVersion.Version }}
-  apis: "{{ range list "policy/v1beta1" "policy/v1" "apps/v1/Deployment" "apps/v1/Nothing" "apps/v1/Scale" "v1/Eviction" }}{{ $.Capabilities.APIVersions.Has . }} {{ end }}"
+  apis: "{{ range list "policy/v1beta1" "policy/v1" "apps/v1/Deployment" "apps/v1/Nothing" "apps/v1/Scale" "v1/Eviction" "v1/PodExecOptions" "v1/NodeProxyOptions" }}{{ $.Capabilities.APIVersions.Has . }} {{ end }}"
   file: {{ .Files.Get "files/motto" }}
 {{- if eq (toString .Values.v) "1" }}
 ---
@@ -49,6 +49,7 @@ fn stateful() -> Vec<(&'static str, String)> {
         ("seed.yaml", guarded("IsInstall", config("seed", "") + &hook("seed", "post-install", ""))),
         ("once.yaml", guarded("IsInstall", made_once.into())),
         ("undo.yaml", hook("undo", "post-rollback", "")),
+        ("./.helmignore", "[0-9]*\n".into()),
         ("charts/sub/Chart.yaml", "apiVersion: v2\nname: sub\nversion: 1.0.0\n".into()),
         ("charts/sub/templates/a/b/state.yaml", config("sub", STATE)),
     ]

@@ -1,9 +1,9 @@
 //! Runs `helm template`, on a copy of the chart with two templates of our own.
 
-use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
 use lockage_core::parallel;
 use lockage_core::release::chart::ReleaseState;
@@ -11,6 +11,8 @@ use tempfile::TempDir;
 
 use super::Chart;
 use crate::host::{Failure, Host};
+use crate::origin::ignore::Ignore;
+use crate::origin::package::Package;
 
 /// `helm template` drops NOTES.txt, so one more template prints it, as a comment.
 const NOTES_TEMPLATE: &str = r#"# lockage-notes: {{ include (print .Template.BasePath "/NOTES.txt") . | b64enc }}"#;
@@ -27,19 +29,38 @@ fn state_template(ReleaseState { is_upgrade, revision, .. }: ReleaseState, depth
         ("Revision", revision.to_string()),
     ];
     let sets = fields.map(|(name, value)| format!("{{{{ $_ := set .Release \"{name}\" {value} }}}}"));
-    (format!("templates/lockage-state/{}state.yaml", "0/".repeat(depth)), sets.concat() + STATE_MARK)
+    (format!("templates/{}state.yaml", "lockage-state/".repeat(depth + 1)), sets.concat() + STATE_MARK)
+}
+
+/// What Helm is given in place of the chart, which lasts as long as this.
+pub struct Mirror {
+    path: PathBuf,
+    _folder: TempDir,
 }
 
 impl Chart {
-    /// A folder of links to the chart's files, with our templates among them.
-    pub(super) fn mirror(&self, state: Option<ReleaseState>) -> Result<TempDir, Failure> {
-        let mirror = tempfile::tempdir()?;
+    /// The chart with our templates among its own, as a package if it was one.
+    pub(super) fn mirror(&self, state: Option<ReleaseState>) -> Result<Mirror, Failure> {
+        let folder = tempfile::tempdir()?;
         let notes = ("templates/lockage-notes.yaml".to_owned(), NOTES_TEMPLATE.to_owned());
         let notes = self.folder.join("templates/NOTES.txt").is_file().then_some(notes);
-        fs::create_dir(mirror.path().join("templates"))?;
+        let ours = notes.into_iter().chain(state.map(|it| state_template(it, self.contents.depth)));
+        if !self.is_package {
+            self.link(folder.path(), ours)?;
+            return Ok(Mirror { path: folder.path().to_owned(), _folder: folder });
+        }
+        let (mut package, path) = (Package::read(&self.folder, &Ignore::default())?, folder.path().join("chart.tgz"));
+        package.0.extend(ours.map(|(name, template)| (name, template.into_bytes())));
+        fs::write(&path, package.pack()?)?;
+        Ok(Mirror { path, _folder: folder })
+    }
+
+    /// Fills `mirror` with `ours`, and with links to the chart's files.
+    fn link(&self, mirror: &Path, ours: impl Iterator<Item = (String, String)>) -> io::Result<()> {
+        fs::create_dir(mirror.join("templates"))?;
         // Written first, so that they cannot be written through a link.
-        for (name, template) in notes.into_iter().chain(state.map(|it| state_template(it, self.contents.depth))) {
-            let path = mirror.path().join(name);
+        for (name, template) in ours {
+            let path = mirror.join(name);
             fs::create_dir_all(path.parent().unwrap_or(&path))?;
             fs::write(path, template)?;
         }
@@ -47,25 +68,25 @@ impl Chart {
             for entry in fs::read_dir(self.folder.join(folder))? {
                 let name = Path::new(folder).join(entry?.file_name());
                 if name != Path::new("templates") {
-                    symlink(self.folder.join(&name), mirror.path().join(&name))?;
+                    symlink(self.folder.join(&name), mirror.join(&name))?;
                 }
             }
         }
-        Ok(mirror)
+        Ok(())
     }
 
     /// Renders `mirror` `count` times, side by side. `connect` says what Helm is to know of a cluster.
     pub(super) fn run(
         &self,
         host: &Host,
-        mirror: &Path,
+        mirror: &Mirror,
         count: usize,
         connect: impl Fn(&mut Command) + Sync,
     ) -> Result<Vec<String>, Failure> {
         let values = self.values.for_helm();
         let once = |_: &()| {
             let mut command = host.command("helm")?;
-            command.args(["template", &self.release]).arg(mirror).arg(format!("--namespace={}", self.namespace));
+            command.args(["template", &self.release]).arg(&mirror.path).arg(format!("--namespace={}", self.namespace));
             command.args((!host.helm_tests).then_some("--skip-tests")).args(self.with_crds.then_some("--include-crds"));
             // With it set, Helm prints the manifests, Secrets and all, beside an error.
             command.env_remove("HELM_DEBUG").args(&values.arguments);

@@ -129,6 +129,11 @@ pub fn looks_up(templates: &str) -> bool {
     })
 }
 
+/// The quoted capabilities that stand for the scale of a custom resource.
+pub fn custom_scales(templates: &str) -> impl Iterator<Item = &str> {
+    templates.split(['"', '`']).filter(|it| it.ends_with("/Scale") && it.contains('.') && !it.contains(' '))
+}
+
 pub fn uses(templates: &str, function: &str) -> bool {
     calls(templates).any(|word| word == function)
 }

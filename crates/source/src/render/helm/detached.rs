@@ -21,7 +21,7 @@ impl Chart {
         let asks = looks_up(&self.contents.templates);
         let may_ask = asks && cluster.is_some() && !host.is_confined() && connecting_flags(host)?.contains(&LOOKUPS);
         let twice = |is_connected: bool| {
-            self.run(host, mirror.path(), 2, |command: &mut Command| {
+            self.run(host, &mirror, 2, |command: &mut Command| {
                 let Some(cluster) = cluster else { return };
                 command.args((!cluster.version.is_empty()).then(|| format!("--kube-version={}", cluster.version)));
                 // One argument may hold only 128 KiB.

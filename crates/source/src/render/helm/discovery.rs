@@ -8,10 +8,16 @@ use serde_json::{Value, json};
 pub const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 /// Helm counts the kinds of subresources among the capabilities: by group, resource and subresource.
-const SUBRESOURCES: [(&str, &str, &str, &str); 4] = [
+const SUBRESOURCES: [(&str, &str, &str, &str); 10] = [
+    ("", "nodes", "proxy", "NodeProxyOptions"),
+    ("", "pods", "attach", "PodAttachOptions"),
     ("", "pods", "eviction", "Eviction"),
+    ("", "pods", "exec", "PodExecOptions"),
+    ("", "pods", "portforward", "PodPortForwardOptions"),
+    ("", "pods", "proxy", "PodProxyOptions"),
     ("", "replicationcontrollers", "scale", "Scale"),
     ("", "serviceaccounts", "token", "TokenRequest"),
+    ("", "services", "proxy", "ServiceProxyOptions"),
     ("apps", "deployments", "scale", "Scale"),
 ];
 
@@ -85,7 +91,7 @@ pub fn resources(cluster: &Capabilities, group: &str, version: &str) -> Option<V
     let mut resources = Vec::new();
     for api @ Api { plural, kind, namespaced, .. } in apis(cluster, group, version) {
         resources.push(json!({"name": plural, "singularName": kind.to_lowercase(), "kind": kind, "namespaced": namespaced, "verbs": ["get", "list"]}));
-        resources.extend(subresources(api).map(|(name, kind)| json!({"name": format!("{plural}/{name}"), "kind": kind, "namespaced": true, "verbs": ["get"]})));
+        resources.extend(subresources(api).map(|(name, kind)| json!({"name": format!("{plural}/{name}"), "kind": kind, "namespaced": namespaced, "verbs": ["get"]})));
     }
     let served = apis(cluster, group, version).next()?.api_version();
     Some(json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": served, "resources": resources}))

@@ -1,7 +1,6 @@
 //! Runs Helm as often as it takes to tell what a chart generates, and keeps the values that there were before.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -14,8 +13,8 @@ use lockage_core::release::{clean, is_helm_hook, is_install_only, runs_twice};
 use lockage_core::{Manifest, Object, ObjectRef};
 use serde_json::json;
 
-use super::super::command::{LOOKUPS, STATE_MARK, connecting_flags};
-use super::super::contents::{looks_up, may_generate, passwords, uses};
+use super::super::command::{LOOKUPS, Mirror, STATE_MARK, connecting_flags};
+use super::super::contents::{custom_scales, looks_up, may_generate, passwords, uses};
 use super::super::proxy::Proxy;
 use super::super::{output, reads};
 use super::inputs::{Outcome, Release, RenderFor};
@@ -54,14 +53,14 @@ impl<'a> Sampler<'a> {
     pub fn render(&mut self, state: ReleaseState, render_for: RenderFor) -> Result<Outcome, Failure> {
         let Release { host, chart, context, .. } = *self.release;
         let mirror = chart.mirror(Some(state))?;
-        let mut outputs = self.first_outputs(mirror.path(), state)?;
+        let mut outputs = self.first_outputs(&mirror, state)?;
         // Or else whether a time is kept would depend on when the clock ticks.
         if uses(&self.release.templates, "now") {
             std::thread::sleep(
                 Duration::from_secs(1)
                     - Duration::from_nanos(Timestamp::now().subsec_nanosecond().unsigned_abs().into()),
             );
-            outputs.extend(self.run(mirror.path(), 1)?);
+            outputs.extend(self.run(&mirror, 1)?);
         }
         let objects_of = |output: &str| {
             let mut loaded = output::objects(output, host.helm_tests);
@@ -104,7 +103,7 @@ impl<'a> Sampler<'a> {
             if !kept.is_doubtful || samples.len() >= MOST_RENDERS {
                 break (kept, earlier);
             }
-            samples.extend(self.run(mirror.path(), 2)?.iter().map(read));
+            samples.extend(self.run(&mirror, 2)?.iter().map(read));
         };
 
         let Kept {
@@ -118,6 +117,10 @@ impl<'a> Sampler<'a> {
             objects.iter().filter(|it| is_helm_hook(it) && it.gk() == kinds::JOB && it["spec"]["suspend"] == true);
         differences.extend(
             suspended.map(|it| format!("has {} suspended, and unlike under Helm it is not waited for", it.id())),
+        );
+        differences.extend(
+            custom_scales(&self.release.templates)
+                .map(|it| format!("may ask for {it}, and unlike under Helm it is absent")),
         );
         differences.dedup();
         let is_as_before = |active: &Render| objects.iter().eq(active.objects.iter().map(|it| &it.object));
@@ -185,7 +188,7 @@ impl<'a> Sampler<'a> {
 
     /// Releases with the same inputs share them, as a Fleet's targets do, unless that would give two of them one
     /// generated password, or one what the other has looked up.
-    fn first_outputs(&mut self, mirror: &Path, state: ReleaseState) -> Result<Vec<String>, Failure> {
+    fn first_outputs(&mut self, mirror: &Mirror, state: ReleaseState) -> Result<Vec<String>, Failure> {
         let Release { host, chart, context, templates, source, .. } = self.release;
         let count = if may_generate(templates) { 2 } else { 1 };
         let Some(fetches) = host.request.fetches.as_deref().filter(|_| !looks_up(templates)) else {
@@ -201,7 +204,7 @@ impl<'a> Sampler<'a> {
         own.or(common.map(Ok)).unwrap_or_else(|| self.run(mirror, count))
     }
 
-    fn run(&mut self, mirror: &Path, count: usize) -> Result<Vec<String>, Failure> {
+    fn run(&mut self, mirror: &Mirror, count: usize) -> Result<Vec<String>, Failure> {
         let Release { host, chart, reads, .. } = self.release;
         // Helm creates what is in `crds/` before it renders.
         let files = chart
