@@ -6,7 +6,7 @@ use lockage_core::object::id::kinds;
 use crate::cluster::{Cluster, first_page};
 use crate::error::Error;
 use crate::observe::member_list;
-use crate::record::{AppKey, Collection, Extent, Stored};
+use crate::record::{AppKey, Extent, Stored, StoredCollection};
 
 /// Returns once the lists are on their way. The next plan on `cluster` uses them, unless they have grown stale.
 ///
@@ -20,7 +20,7 @@ pub async fn read_ahead(cluster: &Cluster, app: &AppId) -> Result<(), Error> {
         }
         Err(_) => return Ok(()),
     };
-    for collection @ Collection { namespace, extent, .. } in &collections {
+    for collection @ StoredCollection { namespace, extent, .. } in &collections {
         let Some(endpoint) = collection.endpoint() else { continue };
         let list = first_page(&member_list(&endpoint, namespace, app));
         cluster.send_ahead(match extent {
@@ -29,7 +29,7 @@ pub async fn read_ahead(cluster: &Cluster, app: &AppId) -> Result<(), Error> {
             Extent::Whole => list,
         });
     }
-    if collections.iter().any(|Collection { kind, .. }| (&*kind.group, &*kind.kind) == kinds::SECRET) {
+    if collections.iter().any(|StoredCollection { kind, .. }| (&*kind.group, &*kind.kind) == kinds::SECRET) {
         cluster.send_ahead(AppKey::call(app));
     }
     let _ = cluster.discover(&collections.into_iter().map(|it| (it.kind, it.version)).collect()).await;

@@ -11,7 +11,7 @@ use crate::cluster::Endpoint;
 
 /// The members of one kind in one namespace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Collection {
+pub struct StoredCollection {
     pub kind: GroupKind,
     pub version: String,
     plural: String,
@@ -29,7 +29,7 @@ pub enum Extent {
     Whole,
 }
 
-impl Collection {
+impl StoredCollection {
     pub fn all_in(inventory: &Inventory) -> Vec<Self> {
         let mut all = BTreeMap::new();
         for (id, entry) in inventory.iter().filter(|(_, entry)| !entry.shared) {
@@ -84,12 +84,12 @@ mod tests {
             member("c", "first", settled),
             member("c", "second", Entry::default()),
         ]);
-        let all = Collection::all_in(&inventory);
+        let all = StoredCollection::all_in(&inventory);
         let extents = Vec::from_iter(all.iter().map(|it| it.extent.clone()));
         assert_eq!(extents, [Extent::One("only".into()), Extent::Whole, Extent::Metadata]);
         assert_eq!(all[1].endpoint().unwrap().plural, "bs");
         for plural in ["", "pods/web/proxy", ".."] {
-            assert!(Collection { plural: plural.into(), ..all[1].clone() }.endpoint().is_none(), "{plural}");
+            assert!(StoredCollection { plural: plural.into(), ..all[1].clone() }.endpoint().is_none(), "{plural}");
         }
     }
 }

@@ -18,7 +18,7 @@ pub mod renders;
 mod stored;
 
 pub use self::abort::{abort_of, ask_to_abort};
-pub use self::collections::{Collection, Extent};
+pub use self::collections::{Extent, StoredCollection};
 pub use self::fleet::{amend_target_record, target_record};
 pub use self::key::AppKey;
 pub use self::lease::{Leadership, Lease};

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::blob::{self, Storage};
 use super::codec::{self, Changes};
-use super::collections::Collection;
+use super::collections::StoredCollection;
 use super::parts::{head_name, key_name, metadata, random_id, unencodable};
 use super::renders;
 use crate::cluster::{Call, Cluster, Endpoint, PatchType};
@@ -41,7 +41,7 @@ struct Head {
     base: Option<Blob>,
     /// Those of the inventory, so that a plan can ask for them while it still reads `base`. Only ever a hint.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    collections: Vec<Collection>,
+    collections: Vec<StoredCollection>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     owner: Option<String>,
     #[serde(default, rename = "ownerId", skip_serializing_if = "Option::is_none")]
@@ -178,7 +178,7 @@ impl Stored {
     }
 
     /// Where the app's members are, as soon as that is known. Its plan is given the same answers, if it follows soon.
-    pub async fn collections_ahead(cluster: &Cluster, app: &AppId) -> Result<Vec<Collection>, Error> {
+    pub async fn collections_ahead(cluster: &Cluster, app: &AppId) -> Result<Vec<StoredCollection>, Error> {
         let scout = cluster.scouting();
         let Some(object) = read_head(&scout, app).await? else { return Ok(Vec::new()) };
         let Head { base, collections, .. } = parse_head(app, &object)?;
@@ -187,7 +187,7 @@ impl Stored {
             return Ok(collections);
         }
         let read = read_inventory(&scout, app, &object, base).await?;
-        Ok(read.map(|(inventory, _)| Collection::all_in(&inventory)).unwrap_or_default())
+        Ok(read.map(|(inventory, _)| StoredCollection::all_in(&inventory)).unwrap_or_default())
     }
 
     /// What the charts of revision `number` were rendered from, and to.
@@ -224,7 +224,7 @@ impl Stored {
             self.base = Some((blob::put(cluster, app, Storage::ConfigMap, &whole).await?, whole.into()));
             recent = Changes::default();
         }
-        let collections = self.base.as_ref().map(|_| Collection::all_in(&self.record.inventory));
+        let collections = self.base.as_ref().map(|_| StoredCollection::all_in(&self.record.inventory));
         let head = Head {
             writer: self.writer.clone(),
             owner: self.owner.clone(),

@@ -15,8 +15,6 @@ pub struct Chart {
     /// Holds the scratch folder, if the chart is in one.
     pub(super) fetched: Fetched,
     pub(super) folder: PathBuf,
-    /// Whether it came as a package, to which Helm applies no `.helmignore`.
-    pub(super) is_package: bool,
     pub(super) contents: Contents,
     pub(super) release: String,
     pub(super) namespace: String,
@@ -49,9 +47,14 @@ impl Chart {
             read().map_err(|failure| failure.during(&format!("cannot render {}", fetched.label)))?;
         let (namespace, with_crds) = (or(namespace, "default"), !options.skip_crds && !host.request.skip_crds);
         let name = format!("{namespace}/{release}/{}", contents.name);
-        // A package is an archive of one folder. Any other download is a tree that a chart lies in, as a repository is.
-        let is_package = fetched.sum.is_some() && fetched.path == fetched.root() && folder != fetched.path;
-        Ok(Self { fetched, folder, is_package, contents, release, namespace, with_crds, values, name })
+        Ok(Self { fetched, folder, contents, release, namespace, with_crds, values, name })
+    }
+
+    /// Whether it came as an archive of one folder, to which Helm applies no `.helmignore`. Any other download is a tree
+    /// that a chart lies in, as a repository is.
+    pub(super) fn is_package(&self) -> bool {
+        let Self { fetched, folder, .. } = self;
+        fetched.sum.is_some() && fetched.path == fetched.root() && *folder != fetched.path
     }
 
     pub(super) fn explain(&self, failure: Failure) -> Failure {

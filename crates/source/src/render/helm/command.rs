@@ -33,26 +33,26 @@ fn state_template(ReleaseState { is_upgrade, revision, .. }: ReleaseState, depth
 }
 
 /// What Helm is given in place of the chart, which lasts as long as this.
-pub struct Mirror {
+pub struct ChartCopy {
     path: PathBuf,
     _folder: TempDir,
 }
 
 impl Chart {
     /// The chart with our templates among its own, as a package if it was one.
-    pub(super) fn mirror(&self, state: Option<ReleaseState>) -> Result<Mirror, Failure> {
+    pub(super) fn mirror(&self, state: Option<ReleaseState>) -> Result<ChartCopy, Failure> {
         let folder = tempfile::tempdir()?;
         let notes = ("templates/lockage-notes.yaml".to_owned(), NOTES_TEMPLATE.to_owned());
         let notes = self.folder.join("templates/NOTES.txt").is_file().then_some(notes);
         let ours = notes.into_iter().chain(state.map(|it| state_template(it, self.contents.depth)));
-        if !self.is_package {
+        if !self.is_package() {
             self.link(folder.path(), ours)?;
-            return Ok(Mirror { path: folder.path().to_owned(), _folder: folder });
+            return Ok(ChartCopy { path: folder.path().to_owned(), _folder: folder });
         }
         let (mut package, path) = (Package::read(&self.folder, &Ignore::default())?, folder.path().join("chart.tgz"));
         package.0.extend(ours.map(|(name, template)| (name, template.into_bytes())));
         fs::write(&path, package.pack()?)?;
-        Ok(Mirror { path, _folder: folder })
+        Ok(ChartCopy { path, _folder: folder })
     }
 
     /// Fills `mirror` with `ours`, and with links to the chart's files.
@@ -79,7 +79,7 @@ impl Chart {
     pub(super) fn run(
         &self,
         host: &Host,
-        mirror: &Mirror,
+        mirror: &ChartCopy,
         count: usize,
         connect: impl Fn(&mut Command) + Sync,
     ) -> Result<Vec<String>, Failure> {

@@ -197,3 +197,15 @@ impl Files {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::custom_scales;
+
+    #[test]
+    fn only_a_custom_resources_scale_is_a_difference() {
+        let templates =
+            r#"{{ .Has "apps/v1/Scale" }} {{ .Has `example.com/v1/Scale` }} {{ .Has "example.com/v1/Web" }}"#;
+        assert_eq!(Vec::from_iter(custom_scales(templates)), ["example.com/v1/Scale"]);
+    }
+}

@@ -3,8 +3,7 @@
 use lockage_core::release::chart::{Api, Capabilities};
 use serde_json::{Value, json};
 
-/// The type of the form that has every group's kinds in one answer. Helm asks for it since 3.15, and makes a request for
-/// each group otherwise.
+/// The type of the form that has every group's kinds in one answer. Without it, Helm makes a request for each group.
 pub const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 /// Helm counts the kinds of subresources among the capabilities: by group, resource and subresource.

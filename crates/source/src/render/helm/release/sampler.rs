@@ -13,7 +13,7 @@ use lockage_core::release::{clean, is_helm_hook, is_install_only, runs_twice};
 use lockage_core::{Manifest, Object, ObjectRef};
 use serde_json::json;
 
-use super::super::command::{LOOKUPS, Mirror, STATE_MARK, connecting_flags};
+use super::super::command::{ChartCopy, LOOKUPS, STATE_MARK, connecting_flags};
 use super::super::contents::{custom_scales, looks_up, may_generate, passwords, uses};
 use super::super::proxy::Proxy;
 use super::super::{output, reads};
@@ -188,7 +188,7 @@ impl<'a> Sampler<'a> {
 
     /// Releases with the same inputs share them, as a Fleet's targets do, unless that would give two of them one
     /// generated password, or one what the other has looked up.
-    fn first_outputs(&mut self, mirror: &Mirror, state: ReleaseState) -> Result<Vec<String>, Failure> {
+    fn first_outputs(&mut self, mirror: &ChartCopy, state: ReleaseState) -> Result<Vec<String>, Failure> {
         let Release { host, chart, context, templates, source, .. } = self.release;
         let count = if may_generate(templates) { 2 } else { 1 };
         let Some(fetches) = host.request.fetches.as_deref().filter(|_| !looks_up(templates)) else {
@@ -204,7 +204,7 @@ impl<'a> Sampler<'a> {
         own.or(common.map(Ok)).unwrap_or_else(|| self.run(mirror, count))
     }
 
-    fn run(&mut self, mirror: &Mirror, count: usize) -> Result<Vec<String>, Failure> {
+    fn run(&mut self, mirror: &ChartCopy, count: usize) -> Result<Vec<String>, Failure> {
         let Release { host, chart, reads, .. } = self.release;
         // Helm creates what is in `crds/` before it renders.
         let files = chart
